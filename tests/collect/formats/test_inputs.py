@@ -96,6 +96,7 @@ def test_a_name_twice_is_two_benchmarks_and_in_a_loop_is_one(line):
         (GO + "BenchmarkB-2 100 123 n").encode(),
         gzip.compress(GO.encode())[:-6],
     ],
+    ids=["in-a-figure", "in-a-unit", "in-gzip"],  # gzip's header holds the time
 )
 def test_a_truncated_log_gives_what_is_whole_with_a_warning(data):
     (run,) = read(data)
