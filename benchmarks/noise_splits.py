@@ -14,7 +14,7 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
-from perftrack.analysis.compare import compare
+from perftrack.analysis.compare.rows import compare
 from perftrack.model import TIME, Metric, Result, Run
 
 LARGE_SECONDS = 50e-6

@@ -9,7 +9,7 @@ from perftrack.benchmark import Case, benchmark
 from perftrack.errors import PerftrackError
 
 if TYPE_CHECKING:
-    from perftrack.workflows.frames import Frames
+    from perftrack.workflows.review.frames import Frames
 
 __version__ = "0.1.0"
 __all__ = ["Case", "PerftrackError", "benchmark", "open_store"]
@@ -25,6 +25,6 @@ def open_store(
     """
     from pathlib import Path
 
-    from perftrack.workflows.frames import Frames
+    from perftrack.workflows.review.frames import Frames
 
     return Frames(os.fspath(url) if url else None, Path(repository) if repository else None)

@@ -56,7 +56,7 @@ def pytest_runtest_setup(item):
 
 @cache
 def _why_no_gpu():
-    from perftrack.collect.cuda.gpu import NoGpu, find_gpu
+    from perftrack.collect.machine.gpu import NoGpu, find_gpu
 
     try:
         find_gpu()

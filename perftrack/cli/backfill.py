@@ -12,7 +12,7 @@ from perftrack.cli.app import INTERRUPTED, say
 from perftrack.errors import PerftrackError
 
 if TYPE_CHECKING:
-    from perftrack.workflows.backfill import Step
+    from perftrack.workflows.measure.backfill import Step
 
 
 def command(
@@ -34,11 +34,11 @@ def command(
     """Measure the commits of a range that have no run, here or on a Dask cluster."""
     from perftrack.ci.job import current_job
     from perftrack.cli.progress import measuring
-    from perftrack.workflows.backfill import backfill
-    from perftrack.workflows.backfill_plan import commits_in
-    from perftrack.workflows.ci import commits_of_job
+    from perftrack.workflows.measure.backfill import backfill
+    from perftrack.workflows.measure.backfill_plan import commits_in
+    from perftrack.workflows.measure.ci_commits import commits_of_job
+    from perftrack.workflows.measure.request import Request
     from perftrack.workflows.project import Project
-    from perftrack.workflows.request import Request
 
     request = Request(
         suite=suite.value if suite else None,

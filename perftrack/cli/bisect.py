@@ -8,7 +8,7 @@ import typer
 from perftrack.cli import options
 
 if TYPE_CHECKING:
-    from perftrack.workflows.bisect import Finding
+    from perftrack.workflows.measure.bisect import Finding
     from perftrack.workflows.project import Project
 
 
@@ -32,9 +32,9 @@ def command(
 
     from perftrack.cli.app import printable, say
     from perftrack.cli.progress import measuring
-    from perftrack.workflows.bisect import bisect
+    from perftrack.workflows.measure.bisect import bisect
+    from perftrack.workflows.measure.request import Request
     from perftrack.workflows.project import Project
-    from perftrack.workflows.request import Request
 
     request = Request(
         suite=suite.value if suite else None,
@@ -75,7 +75,7 @@ def _document(finding: "Finding") -> dict[str, Any]:
 
 
 def _sentences(project: "Project", finding: "Finding") -> Iterator[str]:
-    from perftrack.analysis.comparison import format_ratio
+    from perftrack.analysis.compare.comparison import format_ratio
     from perftrack.units import format_value
 
     row, overall, culprit = finding.row, finding.overall, finding.culprit

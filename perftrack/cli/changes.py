@@ -22,10 +22,10 @@ def command(
     db: options.Db = None,
 ) -> None:
     """List the commits at which each history shifted, newest first."""
-    from perftrack.analysis.changes import find_trends
-    from perftrack.report.changes import changes_data, print_changes
-    from perftrack.workflows.changes import load_history, select
+    from perftrack.analysis.history.changes import find_trends
+    from perftrack.report.terminal.changes import changes_data, print_changes
     from perftrack.workflows.project import Project
+    from perftrack.workflows.review.changes import load_history, select
 
     with Project.open(db) as project, project.store() as store:
         loaded = load_history(project, store, rev, testbed)

@@ -37,9 +37,9 @@ def command(
     from contextlib import suppress
     from functools import partial
 
-    from perftrack.workflows.ci import deepen
-    from perftrack.workflows.dashboard import build, compare_revisions
+    from perftrack.workflows.measure.ci_commits import deepen
     from perftrack.workflows.project import Project
+    from perftrack.workflows.review.dashboard import build, compare_revisions
 
     if port and not serve:
         raise typer.BadParameter("it needs --serve", param_hint="--port")

@@ -26,9 +26,9 @@ def command(
     from perftrack.cli.app import say
     from perftrack.cli.diff import deliver
     from perftrack.cli.progress import measuring
-    from perftrack.workflows.dashboard import build
-    from perftrack.workflows.demo import choose_backend, start
-    from perftrack.workflows.request import Request
+    from perftrack.workflows.measure.request import Request
+    from perftrack.workflows.review.dashboard import build
+    from perftrack.workflows.setup.demo import choose_backend, start
 
     with measuring() as progress:
         demo = start(

@@ -14,7 +14,7 @@ from perftrack.cli.app import say
 from perftrack.errors import PerftrackError
 
 if TYPE_CHECKING:
-    from perftrack.analysis.comparison import Comparison
+    from perftrack.analysis.compare.comparison import Comparison
     from perftrack.workflows.project import Project
 
 
@@ -38,10 +38,10 @@ def command(
     db: options.Db = None,
 ) -> None:
     """Compare two runs, or the two sides of a patch."""
-    from perftrack.workflows.diff import diff_arguments, diff_patch
+    from perftrack.workflows.measure.saving import check_outputs
     from perftrack.workflows.project import Project
-    from perftrack.workflows.resolve import is_path
-    from perftrack.workflows.saving import check_outputs
+    from perftrack.workflows.review.diff import diff_arguments, diff_patch
+    from perftrack.workflows.review.resolve import is_path
 
     check_outputs((html, markdown), [side for side in (base, head) if side and is_path(side)])
     with Project.open(db) as project:
@@ -64,16 +64,16 @@ def deliver(
     check: bool = False,
 ) -> None:
     """Print a comparison, write its reports and apply --check."""
-    from perftrack.report.html import render_report
+    from perftrack.report.diff_page import render_report
 
     for warning in comparison.warnings:
         say(f"warning: {warning}")
     if as_json:
-        from perftrack.report.data import comparison_data
+        from perftrack.report.diff_json import comparison_data
 
         print(json.dumps(comparison_data(comparison), indent=2, allow_nan=False))
     else:
-        from perftrack.report.terminal import print_comparison
+        from perftrack.report.terminal.diff import print_comparison
 
         print_comparison(comparison)
 

@@ -8,7 +8,7 @@ from perftrack.errors import PerftrackError
 def command(db: options.Db = None) -> None:
     """Check the machine, the repository and the store, and say what to mend."""
     from perftrack.credentials import conceal
-    from perftrack.workflows.doctor.examination import examine
+    from perftrack.workflows.setup.doctor.examination import examine
 
     broken = []
     for finding in examine(db):

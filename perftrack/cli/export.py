@@ -22,7 +22,7 @@ def command(
     db: options.Db = None,
 ) -> None:
     """Write every stored run as a run document, for `perftrack import` to read."""
-    from perftrack.workflows.export import export_to, write_list
+    from perftrack.workflows.exchange.export import export_to, write_list
     from perftrack.workflows.project import Project
 
     with Project.open(db) as project, project.store() as store:

@@ -38,7 +38,7 @@ def command(
 ) -> None:
     """Store the results in logs, tables and other tools' files."""
     from perftrack.report.wording import count
-    from perftrack.workflows.importing import read_files, read_git_log, store_runs
+    from perftrack.workflows.exchange.importing import read_files, read_git_log, store_runs
     from perftrack.workflows.project import Project
 
     if not paths and not git_log:

@@ -44,8 +44,8 @@ def command(
     ] = False,
 ) -> None:
     """Set this repository up. Files that exist are left alone."""
-    from perftrack.workflows.init.scaffold import Pipeline, initialise
     from perftrack.workflows.project import Project
+    from perftrack.workflows.setup.init.scaffold import Pipeline, initialise
 
     if comment and ci != Service.github:
         raise PerftrackError("--comment is for a GitHub pipeline; add --ci github")

@@ -20,7 +20,7 @@ def command(
     """List the stored runs, newest first."""
     from dataclasses import asdict
 
-    from perftrack.report.results import print_summaries
+    from perftrack.report.terminal.run import print_summaries
     from perftrack.workflows.project import Project
 
     with Project.open(db) as project, project.store() as store:

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from perftrack.cli.app import printable, say
-from perftrack.collect.rounds import Progress
+from perftrack.collect.rounds.schedule import Progress
 from perftrack.credentials import conceal
 from perftrack.model import Result
 

@@ -13,7 +13,7 @@ from perftrack.errors import PerftrackError
 from perftrack.model import Run
 
 if TYPE_CHECKING:
-    from perftrack.analysis.comparison import Comparison
+    from perftrack.analysis.compare.comparison import Comparison
 
 
 def thread_of(job: Job | None) -> Thread | None:

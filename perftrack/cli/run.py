@@ -12,8 +12,8 @@ from perftrack.errors import PerftrackError
 
 if TYPE_CHECKING:
     from perftrack.model import Run
+    from perftrack.workflows.measure.request import Request
     from perftrack.workflows.project import Project
-    from perftrack.workflows.request import Request
 
 
 def command(
@@ -66,10 +66,10 @@ def command(
     """Verify and time the benchmarks, and store the run under HEAD."""
     from perftrack.ci.job import current_job
     from perftrack.cli import publishing
-    from perftrack.workflows.ci import base_of_job
+    from perftrack.workflows.measure.ci_commits import base_of_job
+    from perftrack.workflows.measure.request import Request, chosen_testbed
+    from perftrack.workflows.measure.saving import check_outputs
     from perftrack.workflows.project import Project
-    from perftrack.workflows.request import Request, chosen_testbed
-    from perftrack.workflows.saving import check_outputs
 
     job = current_job()
     paired = {"--check": check, "--html": html, "--markdown": markdown, "--budget": budget}
@@ -104,7 +104,7 @@ def command(
             _show(runs[0], as_json)
         else:
             from perftrack.cli.diff import deliver
-            from perftrack.workflows.diff import diff_runs
+            from perftrack.workflows.review.diff import diff_runs
 
             comparison = diff_runs(project, *runs)
             gate = check and not runs[-1].partial
@@ -129,14 +129,14 @@ def _measure(
     output: Path | None,
 ) -> "list[Run]":
     from perftrack.cli.progress import measuring
-    from perftrack.workflows.run import measure
-    from perftrack.workflows.saving import save
+    from perftrack.workflows.measure.run import measure
+    from perftrack.workflows.measure.saving import save
 
     with measuring() as progress:
         if against is None:
             runs = [measure(project, request, progress, rev)]
         else:
-            from perftrack.workflows.paired import measure_against
+            from perftrack.workflows.measure.paired import measure_against
 
             runs = list(measure_against(project, request, progress, against, rev))
         runs[-1] = replace(runs[-1], branch=branch or runs[-1].branch)
@@ -158,7 +158,7 @@ def _show(run: "Run", as_json: bool) -> None:
             say(f"warning: {warning}")
         print(dumps([run]))
     else:
-        from perftrack.report.results import print_run
+        from perftrack.report.terminal.run import print_run
 
         print_run(run)
 
@@ -168,7 +168,7 @@ def _list(project: "Project", request: "Request", rev: str | None, as_json: bool
 
     from perftrack.cli.progress import measuring
     from perftrack.model import BROKEN
-    from perftrack.workflows.run import list_benchmarks
+    from perftrack.workflows.measure.run import list_benchmarks
 
     with measuring() as progress:
         names, failures = list_benchmarks(project, request, progress, rev)

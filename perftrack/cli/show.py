@@ -22,7 +22,7 @@ def command(
     from perftrack.analysis.figures import implausible
     from perftrack.document import dumps
     from perftrack.workflows.project import Project
-    from perftrack.workflows.resolve import runs_to_show
+    from perftrack.workflows.review.resolve import runs_to_show
 
     with Project.open(db) as project:
         reader = reading.read_options(project.config, format, unit, better, decimal)
@@ -38,7 +38,7 @@ def command(
         print(dumps(runs, indent=2))
         return
 
-    from perftrack.report.results import print_run
+    from perftrack.report.terminal.run import print_run
 
     for index, each in enumerate(runs):
         print(end="\n" if index else "")

@@ -16,8 +16,8 @@ def command(
     db: options.Db = None,
 ) -> None:
     """Exchange runs with the branch perftrack-data of a git remote."""
+    from perftrack.workflows.exchange.sync import BRANCH, sync
     from perftrack.workflows.project import Project
-    from perftrack.workflows.sync import BRANCH, sync
 
     with Project.open(db) as project:
         done = sync(project, remote, not no_push, lambda text: say(f"warning: {text}"))

@@ -13,8 +13,8 @@ from perftrack.cli import options
 from perftrack.cli.app import INTERRUPTED, printable, say
 
 if TYPE_CHECKING:
-    from perftrack.workflows.tune import Tuned
-    from perftrack.workflows.tune_search import Standing
+    from perftrack.workflows.tune.search import Standing
+    from perftrack.workflows.tune.tune import Tuned
 
 _ROW = "{:>10}  {:>9}  {:>7}  {:>8}  {}"
 _FAILURES_SHOWN = 3
@@ -50,9 +50,9 @@ def command(
     """Search the kernels' configurations, and write the winners for this architecture."""
     from perftrack.cli.progress import measuring
     from perftrack.model import BROKEN
+    from perftrack.workflows.measure.request import Request
     from perftrack.workflows.project import Project
-    from perftrack.workflows.request import Request
-    from perftrack.workflows.tune import tune
+    from perftrack.workflows.tune.tune import tune
 
     request = Request(
         suite=suite.value if suite else None,

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from perftrack.collect.discovery import INSTALLED_SUITE, suite_files
+from perftrack.collect.worker.discovery import INSTALLED_SUITE, suite_files
 from perftrack.config import FILE_NAME, Config
 
 

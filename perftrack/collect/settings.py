@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from perftrack.collect.cuda.gpu import Gpu
+from perftrack.collect.machine.gpu import Gpu
 from perftrack.config import matches
 from perftrack.model import COLD_SUFFIX
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from perftrack.analysis.comparison import Comparison, Row
+from perftrack.analysis.compare.comparison import Comparison, Row
 from perftrack.report import wording
 
 MOST_BYTES = 58_000

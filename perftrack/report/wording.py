@@ -8,8 +8,8 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from perftrack.analysis.comparison import Comparison, Row, format_ratio, ratio_of
-from perftrack.analysis.verdict import UNREPLICATED
+from perftrack.analysis.compare.comparison import Comparison, Row, format_ratio, ratio_of
+from perftrack.analysis.compare.verdict import UNREPLICATED
 from perftrack.model import TIME, Metric, Result
 from perftrack.units import format_value
 

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from perftrack.analysis.compare import compare
+from perftrack.analysis.compare.rows import compare
 from perftrack.ci import comments
 from perftrack.ci.comments import Thread, keep_comment
 from perftrack.ci.summary import append_summary

@@ -7,7 +7,7 @@ import pytest
 from perftrack.ci.job import Job, current_job
 from perftrack.errors import PerftrackError
 from perftrack.repo import Repository
-from perftrack.workflows.ci import base_of_job, commits_of_job
+from perftrack.workflows.measure.ci_commits import base_of_job, commits_of_job
 from tests.projects import command_project, stored
 
 

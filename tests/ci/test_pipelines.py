@@ -10,8 +10,8 @@ import pytest
 import yaml
 
 from perftrack.config import load_config
-from perftrack.workflows.init.scaffold import Pipeline, initialise
 from perftrack.workflows.project import Project
+from perftrack.workflows.setup.init.scaffold import Pipeline, initialise
 from tests.ci.github_api import TOKEN
 from tests.ci.runners import ZEROS, GitHub, GitLab
 from tests.conftest import ROOT

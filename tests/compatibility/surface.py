@@ -12,7 +12,7 @@ import perftrack
 from perftrack import config
 from perftrack.cli.app import COMMANDS, build_app
 from perftrack.collect import formats
-from perftrack.workflows.frames import Frames
+from perftrack.workflows.review.frames import Frames
 from tests.kernels.dry_run import suite
 from tests.projects import command_project, python_project
 

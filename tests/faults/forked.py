@@ -13,11 +13,18 @@ from pathlib import Path
 
 from tests.conftest import Finished
 
-_WORKFLOWS = ("backfill", "dashboard", "doctor.examination", "importing", "paired", "sync")
+_WORKFLOWS = (
+    "measure.backfill",
+    "review.dashboard",
+    "setup.doctor.examination",
+    "exchange.importing",
+    "measure.paired",
+    "exchange.sync",
+)
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(
     [__name__, "git", "alembic.command", "psycopg", "sqlalchemy.dialects.postgresql"]
-    + ["perftrack.cli.app", "perftrack.report.results", "perftrack.report.terminal"]
+    + ["perftrack.cli.app", "perftrack.report.terminal.run", "perftrack.report.terminal.diff"]
     + [f"perftrack.workflows.{name}" for name in _WORKFLOWS]
 )
 

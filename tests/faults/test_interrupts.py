@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from perftrack.cli.progress import measuring
-from perftrack.collect.locks import device_lock
+from perftrack.collect.machine.locks import device_lock
 from tests.faults.histories import default_store
 from tests.projects import command_project, is_running, python_project, stored, wait_for
 

@@ -15,7 +15,7 @@ import sqlalchemy as sa
 
 from perftrack.store import schema
 from perftrack.store.database import Database
-from perftrack.workflows.sync import BRANCH
+from perftrack.workflows.exchange.sync import BRANCH
 from tests.conftest import ROOT
 from tests.faults.forked import Forked, perftrack
 from tests.faults.histories import default_store, documents, fill, held

@@ -5,7 +5,7 @@ from functools import cache
 
 import pytest
 
-from perftrack.collect.cuda.cubin import instruction_mix, machine_code
+from perftrack.collect.worker.cuda.cubin import instruction_mix, machine_code
 from perftrack.kernels.cuda.compiler import usage
 from perftrack.kernels.tuning import table_path
 from tests.kernels.dry_run import CARDS, dry_run, suite

@@ -4,12 +4,12 @@ import math
 
 import pytest
 
-from perftrack.analysis.history import assemble
+from perftrack.analysis.history.series import assemble
 from perftrack.errors import PerftrackError
 from perftrack.model import Result
 from perftrack.store import Store
-from perftrack.workflows.diff import diff_arguments
 from perftrack.workflows.project import Project
+from perftrack.workflows.review.diff import diff_arguments
 from tests.runs import record, run, single, timed
 
 

@@ -237,7 +237,7 @@ def hardware(model: str) -> Testbed:
     """The testbed for the model of a GPU or CPU that a file names."""
     if not model:
         return UNKNOWN_TESTBED
-    from perftrack.collect.machine import slug
+    from perftrack.collect.machine.facts import slug
 
     return Testbed(slug(model[:200]))
 

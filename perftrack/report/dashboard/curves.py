@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from perftrack.analysis.changes import Trend
-from perftrack.analysis.history import Floats, Indices, Series
+from perftrack.analysis.history.changes import Trend
+from perftrack.analysis.history.series import Floats, Indices, Series
 from perftrack.analysis.noise import step_free_sigma
 from perftrack.report.dashboard.tracks import Track, changes_of
 

@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from perftrack.analysis.changes import Change
-from perftrack.analysis.comparison import format_ratio
+from perftrack.analysis.compare.comparison import format_ratio
+from perftrack.analysis.history.changes import Change
 from perftrack.repo import Commit
 from perftrack.report import wording
 from perftrack.report.dashboard.site import Pair, Site

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from perftrack.analysis.compare.machine_shift import describe
 from perftrack.analysis.figures import number
-from perftrack.analysis.history import Floats, Indices
-from perftrack.analysis.machine import describe
-from perftrack.analysis.steps import MINIMUM_STEP
+from perftrack.analysis.history.series import Floats, Indices
+from perftrack.analysis.history.steps import MINIMUM_STEP
 from perftrack.model import TIME
 from perftrack.report.dashboard import curves
 from perftrack.report.dashboard.names import natural

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from perftrack.analysis import figures
-from perftrack.analysis.comparison import format_ratio
+from perftrack.analysis.compare.comparison import format_ratio
 from perftrack.report import page
 from perftrack.report.dashboard import findings, kernels, names, overview, payload
 from perftrack.report.dashboard.site import Site

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from perftrack.analysis.changes import Trend
+from perftrack.analysis.compare.machine_shift import environment_differences, lasting
 from perftrack.analysis.figures import number
-from perftrack.analysis.history import Floats, Series
-from perftrack.analysis.machine import environment_differences, lasting
+from perftrack.analysis.history.changes import Trend
+from perftrack.analysis.history.series import Floats, Series
 from perftrack.report.dashboard import curves, findings
 from perftrack.report.dashboard.site import Site
 from perftrack.report.dashboard.tracks import Track, changes_of

@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from perftrack.analysis.comparison import Comparison
+from perftrack.analysis.compare.comparison import Comparison
 from perftrack.errors import PerftrackError
 from perftrack.report.dashboard import pages, publish
 from perftrack.report.dashboard.site import Site
-from perftrack.report.html import render_report
+from perftrack.report.diff_page import render_report
 
 Compare = Callable[[str, str, str | None], Comparison]
 

@@ -13,9 +13,9 @@ from urllib.parse import urlencode
 import numpy as np
 
 from perftrack import __version__
-from perftrack.analysis.changes import Change
-from perftrack.analysis.comparison import Comparison, Difference
-from perftrack.analysis.history import History, Indices
+from perftrack.analysis.compare.comparison import Comparison, Difference
+from perftrack.analysis.history.changes import Change
+from perftrack.analysis.history.series import History, Indices
 from perftrack.model import TIME, Result, Run
 from perftrack.repo import Commit
 from perftrack.report import wording

@@ -10,9 +10,9 @@ from functools import cached_property
 
 import numpy as np
 
-from perftrack.analysis.changes import Change, Trend
-from perftrack.analysis.history import Failure, History, Indices, Series
-from perftrack.analysis.steps import MINIMUM_STEP
+from perftrack.analysis.history.changes import Change, Trend
+from perftrack.analysis.history.series import Failure, History, Indices, Series
+from perftrack.analysis.history.steps import MINIMUM_STEP
 from perftrack.model import TIME, VENDOR_TIME
 from perftrack.report import wording
 from perftrack.report.dashboard.names import file_stem, group_of, natural

@@ -17,7 +17,7 @@ from perftrack import __version__
 from perftrack.config import Config
 from perftrack.errors import PerftrackError
 from perftrack.workflows.cluster.worker import Device, describe
-from perftrack.workflows.request import Request
+from perftrack.workflows.measure.request import Request
 
 Item = TypeVar("Item", bound=Hashable)
 Value = TypeVar("Value")

@@ -11,22 +11,22 @@ from functools import partial
 from pathlib import Path
 
 from perftrack.benchmark import Config as Candidate
-from perftrack.collect import commands
 from perftrack.collect.checkout import Checkout
-from perftrack.collect.discovery import INSTALLED_SUITE
-from perftrack.collect.locks import device_lock
-from perftrack.collect.rounds import Progress
-from perftrack.collect.trials import Trial, Trier, Tunable
+from perftrack.collect.machine.locks import device_lock
+from perftrack.collect.rounds.schedule import Progress
+from perftrack.collect.runners import commands
+from perftrack.collect.tuning.trials import Trial, Trier, Tunable
+from perftrack.collect.worker.discovery import INSTALLED_SUITE
 from perftrack.config import Config
 from perftrack.errors import PerftrackError
 from perftrack.model import Result
 from perftrack.repo import Repository, snapshot
 from perftrack.workflows.cluster import worker
 from perftrack.workflows.cluster.coordinator import Cluster
+from perftrack.workflows.measure.request import Request, settle
 from perftrack.workflows.project import Project
-from perftrack.workflows.request import Request, settle
-from perftrack.workflows.tune_files import Journal
-from perftrack.workflows.tune_search import Search, Standing
+from perftrack.workflows.tune.files import Journal
+from perftrack.workflows.tune.search import Search, Standing
 
 # A turn is all that a killed worker can lose, so it is never longer than this.
 _LONGEST_TURN_SECONDS = 120.0

@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from perftrack import __version__
-from perftrack.collect import machine
-from perftrack.collect.measurement import testbed_of
-from perftrack.collect.rounds import Progress
+from perftrack.collect.machine import facts
+from perftrack.collect.rounds.measurement import testbed_of
+from perftrack.collect.rounds.schedule import Progress
 from perftrack.config import Config
 from perftrack.repo.snapshot import Snapshot
-from perftrack.workflows.request import Request, settings_for
+from perftrack.workflows.measure.request import Request, settings_for
 
 # The device's own lock is held by a process, so threads must take turns before they reach it.
 _TURN = threading.Lock()
@@ -54,8 +54,8 @@ def stop_if_abandoned() -> None:
 def describe(request: Request, own: Config) -> Device:
     settings = settings_for(request, own, Progress())
     gpu = settings.gpu if settings.on_gpu else None
-    id = gpu.uuid if gpu else f"{_host()} {machine.allowed_cores()}"
-    return Device(id, testbed_of(settings).name, machine.environment(gpu), __version__)
+    id = gpu.uuid if gpu else f"{_host()} {facts.allowed_cores()}"
+    return Device(id, testbed_of(settings).name, facts.environment(gpu), __version__)
 
 
 @contextmanager

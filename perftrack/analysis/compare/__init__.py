@@ -1,0 +1,1 @@
+"""Two sides in, a row with a verdict for each metric out."""

@@ -1,0 +1,100 @@
+"""What was observed to differ between two results. Observations only: no cause is guessed."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+from perftrack.analysis.compare.comparison import Difference, Row
+from perftrack.analysis.compare.machine_shift import describe, flatten
+from perftrack.analysis.figures import KERNEL_FIGURES, kernels_of, show_bytes
+from perftrack.model import Fields, Result
+
+IDENTICAL = "The machine code is identical."
+
+
+def explain(row: Row, toolchain: Sequence[Difference]) -> Row:
+    old, new = row.base_result, row.head_result
+    if old is None or new is None:
+        return row
+    differences = (*_differences(old, new), *toolchain)
+    notes = []
+    if differences:
+        notes.append(f"Changed: {'; '.join(map(str, differences))}.")
+    old_code, new_code = old.details.get("code"), new.details.get("code")
+    if old_code and new_code:
+        notes.append(IDENTICAL if old_code == new_code else "The machine code changed.")
+    elif old.digest and old.digest == new.digest:
+        notes.append("The measured source is identical.")
+    sources = old.details.get("source"), new.details.get("source")
+    source_diff = ""
+    if isinstance(sources[0], str) and isinstance(sources[1], str):
+        source_diff = _source_diff(sources[0], sources[1])
+    if source_diff:
+        notes.append("The generated source changed.")
+    return replace(
+        row, differences=differences, source_diff=source_diff, notes=(*row.notes, *notes)
+    )
+
+
+def _differences(old: Result, new: Result) -> Iterator[Difference]:
+    before, after = kernels_of(old), kernels_of(new)
+    pairs = _match(before, after)
+    for first, second in pairs:
+        prefix = f"{second.get('name', 'kernel')}: " if max(len(before), len(after)) > 1 else ""
+        yield from _kernel(first, second, prefix)
+    names = [[str(kernel.get("name", "?")) for kernel in side] for side in (before, after)]
+    if before and after and sorted(names[0]) != sorted(names[1]):
+        yield Difference("kernels", describe(names[0]), describe(names[1]))
+
+    one: Fields = old.details
+    two: Fields = new.details
+    for key, label, show in (
+        ("launches", "launches", str),
+        ("workspace_bytes", "workspace", show_bytes),
+        ("precision", "precision", str),
+    ):
+        if key in one and key in two and one[key] != two[key]:
+            yield Difference(label, show(one[key]), show(two[key]))
+    if isinstance(one.get("config"), Mapping) and isinstance(two.get("config"), Mapping):
+        first, second = dict(flatten(one["config"])), dict(flatten(two["config"]))
+        for key in first | second:
+            if first.get(key) != second.get(key):
+                old_value, new_value = describe(first.get(key)), describe(second.get(key))
+                yield Difference(f"tuning {key}", old_value, new_value)
+
+
+def _match(before: list[Fields], after: list[Fields]) -> list[tuple[Fields, Fields]]:
+    """By name, then the rest in launch order: a template's name changes with its arguments."""
+    left, unmatched, pairs = list(before), [], []
+    for kernel in after:
+        twin = next((k for k in left if k.get("name") == kernel.get("name")), None)
+        if twin is None:
+            unmatched.append(kernel)
+        else:
+            left.remove(twin)
+            pairs.append((twin, kernel))
+    return pairs + (list(zip(left, unmatched, strict=True)) if len(left) == len(unmatched) else [])
+
+
+def _kernel(old: Fields, new: Fields, prefix: str) -> Iterator[Difference]:
+    for key, (label, show) in KERNEL_FIGURES.items():
+        # A lone kernel's launches are the benchmark's, which are reported already.
+        if key in old and key in new and old[key] != new[key] and (prefix or key != "launches"):
+            yield Difference(prefix + label, show(old[key]), show(new[key]))
+    first: Any = old.get("instructions")
+    second: Any = new.get("instructions")
+    if isinstance(first, Mapping) and isinstance(second, Mapping):
+        for kind in {**first, **second}:
+            counts = first.get(kind, 0), second.get(kind, 0)
+            if counts[0] != counts[1]:
+                yield Difference(f"{prefix}{kind} instructions", *map(str, counts))
+
+
+@lru_cache(maxsize=16)  # every timing on a page shares that page's source
+def _source_diff(old: str, new: str) -> str:
+    lines = difflib.unified_diff(old.splitlines(), new.splitlines(), lineterm="")
+    return "\n".join(list(lines)[2:])

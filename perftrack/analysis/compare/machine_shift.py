@@ -1,0 +1,169 @@
+"""What differed between two machines, and whether the whole of one ran at another speed."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from statistics import median
+from typing import Any
+
+from perftrack.analysis.compare.comparison import (
+    Difference,
+    MachineShift,
+    Row,
+    format_ratio,
+    ratio_of,
+)
+from perftrack.analysis.compare.estimate import process_logs, welch
+from perftrack.analysis.compare.verdict import MINIMUM_EFFECT
+from perftrack.analysis.noise import MAD_TO_SIGMA
+from perftrack.model import VENDOR_TIME, Fields, Run
+
+_SETS_THE_SPEED = re.compile(r"driver|clock|throttl|other_processes|^(gpu|cpu)$", re.IGNORECASE)
+_TOOLCHAIN = re.compile(r"driver|compiler|^(cuda|nvrtc|nvcc|cc|python)$|^libraries\.")
+_READINGS = {"clock": 0.03, "load": 0.75}  # they never repeat exactly; the fraction that counts
+_TOGETHER = 2 / 3
+_UNREPLICATED_MOVE = 0.03
+_MEASURED = ("regressed", "improved", "unchanged", "inconclusive")
+
+
+def flatten(facts: Fields, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in facts.items():
+        if isinstance(value, Mapping):
+            yield from flatten(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def describe(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return ", ".join(map(str, value)) or "none"
+    return "none" if value is None else str(value)
+
+
+def environment_differences(base: Fields, head: Fields) -> tuple[Difference, ...]:
+    """Of the facts that both sides recorded."""
+    old, new = dict(flatten(base)), dict(flatten(head))
+    return tuple(
+        Difference(key, describe(old[key]), describe(new[key]))
+        for key in old
+        if key in new and _differs(key, old[key], new[key])
+    )
+
+
+def toolchain(differences: Sequence[Difference]) -> tuple[Difference, ...]:
+    return tuple(d for d in differences if _TOOLCHAIN.search(d.what))
+
+
+def lasting(differences: Sequence[Difference]) -> tuple[Difference, ...]:
+    """Those that would still hold on the next run: no reading of the moment, and no host name."""
+    return tuple(d for d in differences if _TOOLCHAIN.search(d.what) or d.what in ("gpu", "cpu"))
+
+
+def same_code(row: Row) -> bool:
+    """Whether the repository gave both sides the same thing to run."""
+    old, new = row.base_result, row.head_result
+    if old is None or new is None:
+        return False
+    if old.digest and old.digest == new.digest:
+        return True
+    # Timed on the device, the same launches of the same machine code leave nothing else to vary.
+    return (
+        (new.protocol or "").startswith("cuda")
+        and bool(new.details.get("code") and new.details.get("kernels"))
+        and all(old.details.get(k) == new.details.get(k) for k in ("code", "kernels", "config"))
+    )
+
+
+def discount_machine(
+    rows: Sequence[Row], base: Run, head: Run
+) -> tuple[list[Row], MachineShift | None]:
+    """Withdraw the verdicts that the machine can account for.
+
+    Unchanged code is the witness. Without one, everything moving at once is the machine's doing
+    only if its driver, clocks or throttling differ; otherwise the commit slowed everything.
+    """
+    differences = environment_differences(base.environment, head.environment)
+    causes = "; ".join(str(d) for d in differences if _SETS_THE_SPEED.search(d.what))
+    timed = [r for r in rows if r.verdict in _MEASURED and r.ratio and _is_speed(r)]
+    witnesses = [_move(row) for row in timed if same_code(row)]
+    if not any(d.what.startswith("libraries.") for d in differences):
+        witnesses += _vendor_moves(timed)
+
+    moves: list[float] = []
+    if len(witnesses) >= 2:
+        moves = _together(witnesses, least=2 if len(witnesses) == 2 else 3)
+        evidence = f"{len(moves)} of {len(witnesses)} timings of unchanged code moved together"
+        evidence += f"; {causes}" if causes else ""
+    elif causes:
+        moves, evidence = _together([_move(row) for row in timed], least=1), causes
+
+    shift, spread = None, 0.0
+    if moves and any(row.verdict != "unchanged" for row in timed):
+        shift = MachineShift(median(moves), evidence)
+        spread = MAD_TO_SIGMA * median(abs(move - shift.effect) for move in moves)
+    subject = {id(row) for row in timed}
+    return [_discount(r, shift, spread, causes) if id(r) in subject else r for r in rows], shift
+
+
+def _discount(row: Row, shift: MachineShift | None, spread: float, causes: str) -> Row:
+    flagged = row.verdict in ("regressed", "improved")
+    if shift is None:
+        if flagged and causes and same_code(row):
+            note = f"Its code is unchanged and the machine differs: {causes}."
+            return replace(row, verdict="inconclusive", notable=True, notes=(note, *row.notes))
+        return row
+    own = row.effect - shift.effect
+    # Benchmarks feel one shift unequally, so standing out takes a margin that grows with it.
+    margin = max(MINIMUM_EFFECT, 3 * spread, abs(shift.effect) / 2) + _move(row)[1]
+    size = format_ratio(ratio_of(shift.effect))
+    against_it = row.effect * shift.effect < 0
+    if flagged and not same_code(row) and (against_it or own * row.effect > 0):
+        if against_it or abs(own) > margin:
+            note = f"Beyond the machine's shift of {size}, it moved {format_ratio(ratio_of(own))}."
+            return replace(row, notes=(note, *row.notes))
+    elif row.verdict == "unchanged" and (same_code(row) or own <= margin):
+        return row
+    note = f"The whole machine shifted by {size}, so the commit is not blamed."
+    return replace(row, verdict="inconclusive", notable=own > margin, notes=(note, *row.notes))
+
+
+def _is_speed(row: Row) -> bool:
+    return row.unit == "s" or row.better == "higher"
+
+
+def _move(row: Row) -> tuple[float, float]:
+    """A row's effect, and how large noise alone could make it."""
+    if row.interval is None or not row.interval[0]:
+        return row.effect, _UNREPLICATED_MOVE
+    return row.effect, math.log(row.interval[1] / row.interval[0]) / 2
+
+
+def _vendor_moves(rows: Sequence[Row]) -> Iterator[tuple[float, float]]:
+    for row in {row.name: row for row in rows}.values():
+        assert row.base_result and row.head_result
+        old, new = (r.metrics.get(VENDOR_TIME) for r in (row.base_result, row.head_result))
+        if old and new and min(old.value, new.value) > 0:
+            logs = process_logs(old), process_logs(new)
+            reach = 2 * welch(*logs).error if min(map(len, logs)) > 1 else _UNREPLICATED_MOVE
+            yield math.log(new.value) - math.log(old.value), reach
+
+
+def _together(moves: Sequence[tuple[float, float]], least: int) -> list[float]:
+    """The moves, if most went one way and at least half of those beyond their own noise."""
+    for sign in (1, -1):
+        along = [(e, reach) for e, reach in moves if sign * e > MINIMUM_EFFECT]
+        clear = sum(abs(effect) > reach for effect, reach in along)
+        if len(along) >= max(least, _TOGETHER * len(moves)) and 2 * clear >= len(along):
+            return [effect for effect, _ in along]
+    return []
+
+
+def _differs(key: str, old: Any, new: Any) -> bool:
+    if isinstance(old, int | float) and isinstance(new, int | float):
+        for word, fraction in _READINGS.items():
+            if word in key.lower() and max(abs(old), abs(new)) < 1e300:
+                return not math.isclose(old, new, rel_tol=fraction, abs_tol=fraction)
+    return bool(old != new)

@@ -1,0 +1,223 @@
+"""From two measurements of one metric to a verdict. docs/verdicts.md gives the reasons."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+
+from perftrack.analysis.compare.comparison import Row, Verdict, format_ratio, ratio_of
+from perftrack.analysis.compare.estimate import Estimate, matched, overlap, process_logs, welch
+from perftrack.analysis.noise import Noise
+from perftrack.model import Metric
+from perftrack.units import format_value
+
+# The chance of any false alarm in a whole comparison. Real timings are not quite normal, so this
+# is a little under the 1% that is promised.
+FALSE_ALARM_RATE = 0.008
+MINIMUM_EFFECT = 0.01
+CPU_APART_EFFECT = 0.05
+UNREPLICATED_EFFECT = 0.10
+NOTABLE_EFFECT = 0.05
+INTERVAL_MISS = 0.05
+
+_SUSPECT_RATE = 0.05
+_GROSS_ERRORS = 5
+_ROUNDING = 1e-9
+UNREPLICATED = "Unreplicated: one process and no history, so there is no interval."
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """All that a row's verdict rests on, but for the rest of the suite."""
+
+    row: Row
+    base: Metric
+    head: Metric
+    estimate: Estimate | None
+    noise: Noise | None
+    minimum: float
+    limit: float | None  # replaces `minimum` for a change for the worse
+    looks: int
+
+    @property
+    def sign(self) -> int:
+        return 1 if self.row.better == "lower" else -1
+
+    def threshold(self, effect: float) -> float:
+        """The smallest change of log cost that matters, in the direction of `effect`."""
+        fraction = self.limit if effect > 0 and self.limit is not None else self.minimum
+        return max(math.log1p(fraction) - _ROUNDING, _ROUNDING)
+
+    def p_value(self) -> float:
+        """Allowing for every look that a paired run may take."""
+        assert self.estimate is not None
+        return self.estimate.p_value() * self.looks
+
+    def risk(self) -> float:
+        """The p-value of the smallest change that could be flagged."""
+        assert self.estimate is not None
+        least = min(self.threshold(1), self.threshold(-1))
+        return replace(self.estimate, center=least).p_value() * self.looks
+
+
+def weigh(row: Row, noise: Noise | None, limit: float | None, looks: int | None) -> Evidence:
+    """`looks` is None for sides measured apart."""
+    base, head = row.base, row.head
+    assert base is not None and head is not None
+    ratio = head.value / base.value if base.value > 0 and head.value >= 0 else math.inf
+    row = replace(row, ratio=ratio if math.isfinite(ratio) else None, effect=_effect(base, head))
+    old, new = process_logs(base), process_logs(head)
+    replicated = min(len(old), len(new)) > 1
+    paired = looks is not None and replicated and len(old) == len(new)
+    noise = None if paired else noise
+
+    estimate = None
+    if min(base.value, head.value) <= 0:
+        noise = None
+    elif paired:
+        estimate = matched(old, new)
+    elif replicated:
+        estimate = welch(old, new)
+        if noise:
+            estimate = estimate.widened(2 * noise.between**2, noise.freedom)
+    elif noise:
+        center = math.log(head.value) - math.log(base.value)
+        estimate = Estimate(center, math.sqrt(2) * noise.sigma, noise.freedom)
+
+    results = (row.base_result, row.head_result)
+    on_cpu = any(result and (result.protocol or "").startswith("cpu") for result in results)
+    if noise and noise.established:
+        minimum = MINIMUM_EFFECT
+    elif not replicated:
+        minimum = UNREPLICATED_EFFECT
+    else:
+        minimum = CPU_APART_EFFECT if on_cpu and looks is None else MINIMUM_EFFECT
+    return Evidence(row, base, head, estimate, noise, minimum, limit, looks or 1)
+
+
+def judge(evidence: Evidence, chance: float) -> Row:
+    """`chance` is the row's p-value after correction for the whole suite."""
+    row = evidence.row
+    if min(evidence.base.value, evidence.head.value) <= 0:
+        verdict, notes = _without_logs(evidence)
+    elif evidence.estimate is None:
+        verdict, notes = _unreplicated(evidence)
+    else:
+        # The reported ratio is of medians and the test is of means: the interval holds both.
+        reported = evidence.sign * row.effect
+        low, high = evidence.estimate.bounds(INTERVAL_MISS / evidence.looks)
+        low, high = min(low, reported), max(high, reported)
+        if row.ratio is not None:
+            bounds = (min(ratio_of(low), row.ratio), max(ratio_of(high), row.ratio))
+            row = replace(row, interval=bounds)
+        significant = chance <= FALSE_ALARM_RATE
+        verdict, notes = _tested(evidence, evidence.estimate, significant, (low, high))
+
+    size = abs(row.effect)
+    notable = verdict == "inconclusive" and _is_suspect(evidence, chance)
+    if evidence.limit is not None and row.effect > 0:
+        limit = f"{100 * evidence.limit:g}%"
+        if verdict == "regressed":
+            notes.append(f"Over its limit of {limit}.")
+        elif evidence.threshold(-1) <= size < evidence.threshold(1):
+            notes.append(f"Within its limit of {limit}.")
+            notable = size >= NOTABLE_EFFECT
+    return replace(row, verdict=verdict, notes=(*notes, *row.notes), notable=notable)
+
+
+def _is_suspect(evidence: Evidence, chance: float) -> bool:
+    """Whether an undecided row deserves a reader's time. Any noisy suite has rows that moved."""
+    effect, noise = evidence.row.effect, evidence.noise
+    if abs(effect) < evidence.threshold(effect):
+        return False
+    if noise and noise.established:
+        return chance <= _SUSPECT_RATE and not noise.is_usual(abs(effect))
+    return chance <= _SUSPECT_RATE or abs(effect) >= math.log1p(UNREPLICATED_EFFECT) - _ROUNDING
+
+
+def _effect(base: Metric, head: Metric) -> float:
+    sign = 1 if base.better == "lower" else -1
+    if base.value > 0 and head.value > 0:
+        return sign * (math.log(head.value) - math.log(base.value))
+    if base.value == head.value:
+        return 0.0
+    both = base.value and head.value
+    size = math.log1p(abs(head.value / base.value - 1)) if both else math.inf
+    return sign * size if head.value > base.value else -sign * size
+
+
+def _moved(effect: float) -> Verdict:
+    return "regressed" if effect > 0 else "improved"
+
+
+def _without_logs(evidence: Evidence) -> tuple[Verdict, list[str]]:
+    base, head, effect = evidence.base, evidence.head, evidence.row.effect
+    if base.value and head.value:
+        verdict, notes = _unreplicated(evidence)
+        return verdict, ["A negative value has no ratio.", *notes[1:]]
+    if base.unit == "s":
+        side = "head" if base.value else "base" if head.value else "base and the head"
+        notes = [f"The time in the {side} is 0, below the timer's resolution."]
+        if not head.value and effect:
+            return "inconclusive", notes
+    else:
+        notes = ["It grew from zero."] if head.value > 0 else []
+    return _moved(effect) if effect else "unchanged", notes
+
+
+def _unreplicated(evidence: Evidence) -> tuple[Verdict, list[str]]:
+    effect = evidence.row.effect
+    if abs(effect) < evidence.threshold(effect):
+        return "unchanged", [UNREPLICATED]
+    if overlap(evidence.base, evidence.head):
+        return "inconclusive", [UNREPLICATED, "The two sides' samples overlap."]
+    return _moved(effect), [UNREPLICATED]
+
+
+def _tested(
+    evidence: Evidence, estimate: Estimate, significant: bool, bounds: tuple[float, float]
+) -> tuple[Verdict, list[str]]:
+    effect, noise = evidence.row.effect, evidence.noise
+    notes = []
+    if noise:
+        if min(len(evidence.base.samples), len(evidence.head.samples)) < 2:
+            notes.append("Unreplicated: one process, so the interval comes from history alone.")
+        notes.append(f"Run-to-run noise is {100 * noise.sigma:.2g}% over {noise.runs} runs.")
+        if noise.states:
+            low, high = (format_value(state, evidence.row.unit) for state in noise.states)
+            notes.append(f"It is two-state: its history flips between {low} and {high}.")
+
+    center = evidence.sign * estimate.center
+    size = min(abs(center), abs(effect)) if center * effect > 0 else 0.0
+    if size >= evidence.threshold(effect) and (significant or _gross(evidence, estimate)):
+        if not noise or not noise.is_usual(size):
+            return _moved(effect), notes
+        usual = format_ratio(ratio_of(noise.excursion)).lstrip("+")
+        return "inconclusive", [f"Its history often moves by {usual} and comes back.", *notes]
+
+    best, worst = sorted(evidence.sign * bound for bound in bounds)
+    # An effect below the benchmark's own noise is one that nobody could act on.
+    slack = 2 * math.sqrt(2) * noise.sigma if noise and noise.established else 0.0
+    slack = min(slack * 1.5, NOTABLE_EFFECT) if size < evidence.threshold(effect) else 0.0
+    if worst < max(evidence.threshold(1), slack) and -best < max(evidence.threshold(-1), slack):
+        return "unchanged", notes
+    if best > 0 or worst < 0:
+        small = size < evidence.threshold(effect)
+        reason = "too small to flag" if small else "not significant across the whole suite"
+        return "inconclusive", [f"It moved, but that is {reason}.", *notes]
+    return "inconclusive", ["The interval allows both no change and one that matters.", *notes]
+
+
+def _gross(evidence: Evidence, estimate: Estimate) -> bool:
+    """A gap that would be flagged unreplicated, between even the two closest processes.
+
+    Two or three processes leave a t-test too few degrees of freedom to be sure of anything, and
+    replicating a measurement must not hide what a single one shows.
+    """
+    old, new = (process_logs(m) or [math.log(m.value)] for m in (evidence.base, evidence.head))
+    gap = max(min(new) - max(old), min(old) - max(new))
+    return (
+        gap >= math.log1p(UNREPLICATED_EFFECT) - _ROUNDING
+        and abs(estimate.center) > _GROSS_ERRORS * estimate.error
+        and not overlap(evidence.base, evidence.head)
+    )

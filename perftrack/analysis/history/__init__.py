@@ -1,0 +1,1 @@
+"""Series in, changes and open regressions out."""

@@ -1,0 +1,71 @@
+"""What a commit with several runs stands for. Results are chosen among runs, never pooled."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from perftrack.analysis.history.series import preference
+from perftrack.model import Result, Run
+
+
+def by_testbed(runs: Sequence[Run]) -> dict[str, list[Run]]:
+    groups: dict[str, list[Run]] = defaultdict(list)
+    for run in runs:
+        groups[run.testbed.name].append(run)
+    return dict(groups)
+
+
+def merge(runs: Sequence[Run]) -> Run:
+    """The newest result of each benchmark, full runs first. `runs` come oldest first."""
+    return _merge(sorted(runs, key=preference))
+
+
+def choose(base: Sequence[Run], head: Sequence[Run]) -> tuple[Run, Run, set[str]]:
+    """Both sides of one testbed, and the names of the benchmarks that are taken from a pair.
+
+    A pair wins for the benchmarks that it measured. The others are still compared, so that
+    measuring one of them again cannot hide the rest.
+    """
+    pairs: dict[str, tuple[Run, Run]] = {}
+    for new in sorted(head, key=preference):
+        old = next((r for r in base if new.pair and r.pair == new.pair and r is not new), None)
+        if old is not None and new.pair and old != new:
+            pairs[new.pair] = (old, new)
+    paired: set[str] = set()
+    for old, new in pairs.values():
+        first, second = ({result.name for result in run.results} for run in (old, new))
+        paired = (paired - first - second) | (first & second)
+
+    sides = []
+    for index, runs in enumerate((base, head)):
+        members = [pair[index] for pair in pairs.values()]
+        rest = [run for run in runs if not any(run is member for member in members)]
+        sides.append(_merge(sorted(rest, key=preference) + members))
+    return sides[0], sides[1], paired
+
+
+def _merge(ranked: Sequence[Run]) -> Run:
+    """Later runs win."""
+    chosen: dict[str, tuple[int, Result]] = {}
+    for index, run in enumerate(ranked):
+        if not run.filter and not run.partial:
+            # A failed build stands in for its benchmarks only until all is measured again.
+            chosen = {n: c for n, c in chosen.items() if not c[1].details.get("placeholder")}
+        chosen |= {result.name: (index, result) for result in run.results}
+    shares = Counter(index for index, _ in chosen.values())
+    if len(shares) < 2:
+        return ranked[next(iter(shares), -1)]
+    used = [ranked[index] for index in sorted(shares)]
+    globs = dict.fromkeys(glob for run in used for glob in run.filter)
+    return replace(
+        ranked[max(shares, key=lambda index: (shares[index], index))],
+        results=tuple(result for _, result in chosen.values()),
+        id=None,
+        pair=None,
+        partial=any(run.partial for run in used),
+        quick=any(run.quick for run in used),
+        filter=tuple(globs) if all(run.filter for run in used) else (),
+        warnings=tuple(dict.fromkeys(warning for run in used for warning in run.warnings)),
+    )

@@ -1,1 +1,0 @@
-"""Measuring on an NVIDIA GPU. Only `gpu` is safe to use outside a worker process."""

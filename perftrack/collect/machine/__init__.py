@@ -1,0 +1,1 @@
+"""This machine: its facts, its GPU, the locks on its devices and its disk space."""

@@ -1,0 +1,1 @@
+"""Starting a child process, talking to a worker, and ending them."""

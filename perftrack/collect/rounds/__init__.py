@@ -1,0 +1,1 @@
+"""Which side measures what and when, and how the processes' samples become results."""

@@ -1,0 +1,125 @@
+"""Measuring one checkout or two, from builds to finished runs."""
+
+import uuid
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from datetime import UTC, datetime
+from difflib import get_close_matches
+
+from perftrack.collect.checkout import Checkout
+from perftrack.collect.machine import facts
+from perftrack.collect.machine.locks import device_lock
+from perftrack.collect.process.interrupts import uninterrupted
+from perftrack.collect.rounds.schedule import Progress, Rounds
+from perftrack.collect.rounds.side import Subject
+from perftrack.collect.settings import Settings
+from perftrack.config import FILE_NAME
+from perftrack.credentials import conceal_messages
+from perftrack.errors import PerftrackError
+from perftrack.model import Run, Testbed
+from perftrack.repo import Repository
+
+
+class Measurement:
+    """Checkouts that are measured in the same rounds. The last is the head."""
+
+    def __init__(
+        self, checkouts: Sequence[Checkout], settings: Settings, progress: Progress
+    ) -> None:
+        self.settings, self._progress = settings, progress
+        self.subjects = [Subject(checkout, settings) for checkout in checkouts]
+        self.rounds = Rounds(self.subjects, progress)
+        self._gpu = settings.gpu if settings.on_gpu else None
+        self._environment = facts.environment(self._gpu)
+        self._testbed = testbed_of(settings)
+        self._pair = uuid.uuid4().hex if len(checkouts) > 1 else None
+        self._started: str | None = None
+
+    def planned_rounds(self) -> None:
+        while self.rounds.done < self.settings.processes and self.rounds.run():
+            pass
+
+    def take(
+        self, plan: Callable[["Measurement"], None] = planned_rounds, keep_partial: bool = True
+    ) -> list[Run]:
+        """Build, and do the rounds that `plan` asks for. Stopping early gives partial runs."""
+        partial = False
+        try:
+            with device_lock(self._gpu, self._progress.say), ExitStack() as workers:
+                for subject in self.subjects:
+                    workers.callback(subject.close)
+                self._started = datetime.now(UTC).isoformat(timespec="microseconds")
+                self.rounds.prepare()
+                plan(self)
+                head = self.subjects[-1]
+                for glob in head.unmet_filters() if head.results() else ():
+                    self._progress.say(f"warning: no benchmark matches {glob!r}")
+        except (KeyboardInterrupt, OSError, PerftrackError) as cause:
+            partial = True
+            if not (keep_partial and self.subjects[-1].results()):
+                raise
+            self._progress.say(f"stopped early: {str(cause) or 'interrupted'}")
+        with uninterrupted():
+            return [
+                conceal_messages(replace(_as_still_true(run, subject.checkout), partial=partial))
+                for run, subject in zip(self.runs(), self.subjects, strict=True)
+            ]
+
+    def runs(self) -> list[Run]:
+        """As they stand."""
+        conditions = self.rounds.monitor.summary()
+        return [
+            Run(
+                results=tuple(subject.results(other if other is not subject else None)),
+                commit=subject.checkout.commit,
+                testbed=self._testbed,
+                id=uuid.uuid4().hex,
+                started=self._started,
+                branch=subject.checkout.branch,
+                dirty=bool(subject.checkout.uncommitted),
+                quick=self.settings.quick,
+                filter=self.settings.filters,
+                pair=self._pair,
+                environment=self._environment | subject.functions.environment | conditions,
+                warnings=tuple(
+                    f"{failure.name}, which is outside the filter, failed: {failure.message}"
+                    for failure in subject.unselected_failures()
+                ),
+            )
+            for subject, other in zip(self.subjects, reversed(self.subjects), strict=True)
+        ]
+
+
+def testbed_of(settings: Settings) -> Testbed:
+    gpu = settings.gpu if settings.on_gpu else None
+    return Testbed(settings.testbed or facts.testbed_name(gpu))
+
+
+def nothing_selected(subject: Subject) -> PerftrackError:
+    filters, names = subject.settings.filters, subject.offered
+    if not (names and filters):
+        return PerftrackError(
+            "there is nothing to measure: no benchmarks/bench_*.py declares a benchmark, "
+            f"{FILE_NAME} has no [[command]], and the built-in suite is off; try `perftrack init`"
+        )
+    inside = any(filters[0] in name for name in names)
+    near = f"*{filters[0]}*" if inside else get_close_matches(filters[0], names, 1, cutoff=0)[0]
+    return PerftrackError(
+        f"no benchmark matches {' or '.join(map(repr, filters))}; did you mean {near!r}? "
+        "`perftrack run --list` gives the names"
+    )
+
+
+def _as_still_true(run: Run, checkout: Checkout) -> Run:
+    """Later rounds measure whatever is in the tree by then, which may not be the commit."""
+    if run.dirty or not run.commit or checkout.root != checkout.home:
+        return run
+    repo = Repository(checkout.root)
+    try:
+        if repo.resolve("HEAD") == run.commit and not repo.edited_sources():
+            return run
+    except PerftrackError:
+        pass
+    warning = "the checkout changed while it was being measured, so the run counts as dirty"
+    return replace(run, dirty=True, warnings=(*run.warnings, warning))

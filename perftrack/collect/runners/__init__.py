@@ -1,0 +1,1 @@
+"""The sources of benchmarks, one module each."""

@@ -1,0 +1,1 @@
+"""Compiling, checking and timing the candidate configurations of a kernel."""

@@ -1,0 +1,1 @@
+"""What runs inside a worker process: checks, timers and instruments."""

@@ -1,0 +1,99 @@
+"""Everything that a worker process asks of the GPU."""
+
+import sys
+from functools import cached_property
+from typing import Any
+
+import cupy
+from cuda.bindings import driver
+
+from perftrack.benchmark import Call, Case
+from perftrack.collect.worker.cuda import peaks
+from perftrack.collect.worker.cuda.modules import watch_modules
+from perftrack.collect.worker.cuda.resources import describe_launches
+from perftrack.collect.worker.cuda.stream import TimingStream
+from perftrack.collect.worker.cuda.timer import DeviceTimer
+from perftrack.kernels.cuda.compiler import nvrtc_version
+from perftrack.kernels.cuda.driver import checked
+from perftrack.model import Details, Roofline
+
+
+class CudaSession:
+    def __init__(self) -> None:
+        self._device = cupy.cuda.Device()
+        self._device.synchronize()
+        self._stream = TimingStream()
+        self._timers: list[DeviceTimer] = []
+
+    def environment(self) -> dict[str, Any]:
+        version = checked(driver.cuDriverGetVersion())
+        libraries = {"cupy": cupy.__version__}
+        if torch := sys.modules.get("torch"):
+            libraries |= {"torch": torch.__version__, "cudnn": torch.backends.cudnn.version()}
+        return {
+            "cuda": f"{version // 1000}.{version % 1000 // 10}",
+            "nvrtc": nvrtc_version(),
+            "libraries": {name: str(value) for name, value in libraries.items() if value},
+        }
+
+    def synchronize(self) -> None:
+        self._device.synchronize()
+
+    def healthy(self) -> bool:
+        """A fault kills the context for good; only a new process can go on."""
+        return bool(driver.cuCtxSynchronize()[0] == driver.CUresult.CUDA_SUCCESS)
+
+    def timer(self, run: Call, cold: bool = False) -> DeviceTimer:
+        """Valid until `release`."""
+        timer = DeviceTimer(self._stream, run, self._flush_l2 if cold else None)
+        self._timers.append(timer)
+        return timer
+
+    def describe(self, run: Call) -> Details:
+        """The launches of one call. Empty where CUPTI cannot watch them."""
+        if not (watcher := watch_modules()):
+            return Details()
+        with watcher.launches() as launches:
+            run()
+        self.synchronize()
+        return describe_launches(launches, watcher)
+
+    def roofline(self, case: Case, seconds: float) -> Roofline | None:
+        # Arithmetic of an unstated precision has no known peak.
+        if case.flops and not case.precision:
+            return None
+        return peaks.roofline(
+            self._device.compute_capability,
+            self._attributes,
+            case.precision or "fp32",
+            case.flops or 0,
+            case.bytes or 0,
+            seconds,
+        )
+
+    def release(self) -> None:
+        """Drop the last benchmark's graphs."""
+        while self._timers:
+            self._timers.pop().close()
+        self._stream.release()
+
+    @cached_property
+    def _attributes(self) -> dict[str, int]:
+        # CUDA 13's runtime no longer reports the clocks; the driver still does.
+        kinds, device = driver.CUdevice_attribute, checked(driver.cuCtxGetDevice())
+        wanted = {
+            "ClockRate": kinds.CU_DEVICE_ATTRIBUTE_CLOCK_RATE,
+            "MemoryClockRate": kinds.CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE,
+            "GlobalMemoryBusWidth": kinds.CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH,
+            "MultiProcessorCount": kinds.CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
+            "L2CacheSize": kinds.CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE,
+        }
+        return {k: checked(driver.cuDeviceGetAttribute(v, device)) for k, v in wanted.items()}
+
+    @cached_property
+    def _l2_filler(self) -> Any:
+        return cupy.cuda.Memory(2 * self._attributes["L2CacheSize"])
+
+    def _flush_l2(self) -> None:
+        filler = self._l2_filler
+        checked(driver.cuMemsetD8Async(filler.ptr, 0, filler.size, self._stream.handle))

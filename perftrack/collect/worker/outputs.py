@@ -1,0 +1,132 @@
+"""What a benchmark returns: NumPy, CuPy and PyTorch arrays, plain values, and nests of them."""
+
+import copy
+import math
+from collections.abc import Iterator, Mapping
+from numbers import Number
+from typing import Any
+
+import numpy as np
+
+from perftrack.collect.worker.cuda import arrays as device
+
+
+class Mismatch(ValueError):
+    """Two outputs differ in form, so they have no distance."""
+
+
+def buffers(output: Any) -> Iterator[Any]:
+    """Every array in an output that can be written to."""
+    if isinstance(output, Mapping | tuple | list):
+        for part in output.values() if isinstance(output, Mapping) else output:
+            yield from buffers(part)
+    elif isinstance(output, np.ndarray):
+        if output.flags.writeable and output.dtype.kind not in "OSUMm" and not output.dtype.names:
+            yield output
+    elif _is_tensor(output):
+        # An expanded tensor shares one element among many, and refuses to be written.
+        if "strided" in str(output.layout) and 0 not in output.stride():
+            yield output.detach().data
+    elif device.on_device(output):
+        yield output
+
+
+def snapshot(output: Any) -> Any:
+    """A copy that later calls cannot change."""
+    if isinstance(output, Mapping):
+        return {key: snapshot(part) for key, part in output.items()}
+    if isinstance(output, tuple | list):
+        return [snapshot(part) for part in output]
+    if _is_tensor(output):
+        return output.detach().clone()
+    if isinstance(output, np.ndarray) or device.on_device(output):
+        return output.copy()
+    return copy.copy(output) if isinstance(output, bytearray | set) else output
+
+
+def poison(buffer: Any) -> None:
+    """Fill an array with NaN, or with a value of no meaning where its type has none."""
+    if not isinstance(buffer, np.ndarray):
+        device.poison(buffer)
+    elif buffer.dtype.kind in "iub":
+        buffer[...] = ~buffer
+    else:
+        buffer[...] = math.nan
+
+
+def relative_error(output: Any, reference: Any) -> float:
+    """‖output − reference‖ / ‖reference‖ in float64, or the worst of several. NaN is the worst."""
+    if isinstance(reference, Mapping):
+        if not isinstance(output, Mapping) or output.keys() != reference.keys():
+            raise Mismatch(f"the output must have the reference's keys, {list(reference)}")
+        return _worst([relative_error(output[key], reference[key]) for key in reference])
+    if isinstance(output, tuple | list) and isinstance(reference, tuple | list):
+        if len(output) != len(reference):
+            raise Mismatch(f"there are {len(output)} outputs and {len(reference)} references")
+        if not all(isinstance(part, Number) for part in reference) or isinstance(output, tuple):
+            return _worst([relative_error(*pair) for pair in zip(output, reference, strict=True)])
+    if output is None and reference is not None:
+        raise Mismatch("run returned None; to be checked it must return its output")
+    shapes = (_shape(output), _shape(reference))
+    if None in shapes:
+        return 0.0 if shapes == (None, None) and np.all(output == reference) else math.inf
+    if shapes[0] != shapes[1] and not all(math.prod(shape or ()) == 1 for shape in shapes):
+        raise Mismatch(f"the output has shape {shapes[0]} and the reference {shapes[1]}")
+    if shapes[0] == shapes[1] and (device.on_device(output) or device.on_device(reference)):
+        error = device.relative_error(output, reference)
+        if not math.isnan(error):  # else infinities may be to blame, which the host sorts out
+            return error
+    return _distance(_on_host(output), _on_host(reference))
+
+
+def _distance(got: Any, wanted: Any) -> float:
+    with np.errstate(all="ignore"):
+        if not np.isfinite(wanted).all():
+            # An infinity that both have, as in a mask, is no error.
+            agreed = np.isinf(wanted) & (got == wanted)
+            got, wanted = got[~agreed], wanted[~agreed]
+        apart, size = _norm(got - wanted), _norm(wanted)
+    if size == 0:
+        return math.inf if apart > 0 else apart
+    return apart / size
+
+
+def _norm(values: Any) -> float:
+    # Not numpy.linalg.norm: that wakes BLAS threads, which spin on into the timing.
+    parts = np.ascontiguousarray(values).view(np.float64)
+    squares = float(np.einsum("i,i->", parts, parts))
+    if 1e-280 < squares < math.inf:
+        return math.sqrt(squares)
+    largest = float(np.abs(parts).max(initial=0))
+    return largest * _norm(parts / largest) if 0 < largest < math.inf else largest
+
+
+def _on_host(value: Any) -> Any:
+    if _is_tensor(value):
+        value = value.detach().cpu().to_dense()
+        value = (value.cdouble().resolve_conj() if value.is_complex() else value.double()).numpy()
+    elif device.on_device(value):
+        value = value.get()
+    elif hasattr(value, "toarray"):
+        value = value.toarray()
+    array = np.asarray(value)
+    return array.astype(np.complex128 if array.dtype.kind == "c" else np.float64).ravel()
+
+
+def _shape(value: Any) -> tuple[int, ...] | None:
+    """None for what is not made of numbers."""
+    if _is_tensor(value) or device.on_device(value) or hasattr(value, "toarray"):
+        return tuple(value.shape)
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        return None
+    return None if array.dtype.kind in "OSUMm" else array.shape
+
+
+def _is_tensor(value: Any) -> bool:
+    return hasattr(value, "detach") and hasattr(value, "is_cuda")
+
+
+def _worst(errors: list[float]) -> float:
+    return math.nan if any(map(math.isnan, errors)) else max(errors, default=0.0)

@@ -1,0 +1,1 @@
+"""Moving runs into and out of a store: import, export and sync."""

@@ -1,0 +1,123 @@
+"""Comparing two commits for a bisection: from the store if it can tell, else by measuring."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from dataclasses import replace
+
+from perftrack.analysis.compare.comparison import Comparison
+from perftrack.analysis.compare.rows import compare
+from perftrack.collect.checkout import Checkout
+from perftrack.collect.process.interrupts import uninterrupted
+from perftrack.collect.rounds.measurement import Measurement, nothing_selected, testbed_of
+from perftrack.collect.rounds.schedule import Progress
+from perftrack.collect.settings import Settings
+from perftrack.model import COLD_SUFFIX, Run
+from perftrack.workflows.measure.paired import budget_of, pair_settings, rounds_until_decided
+from perftrack.workflows.measure.request import Request, temporary_checkout
+from perftrack.workflows.measure.saving import save
+from perftrack.workflows.project import Project
+
+Question = Callable[[Comparison], bool]
+
+
+class Probes:
+    """Every pair that is measured is stored at once, which is how a bisection resumes."""
+
+    def __init__(
+        self, project: Project, request: Request, progress: Progress, good: str, bad: str
+    ) -> None:
+        self._project, self._progress, self._good = project, progress, good
+        self._budget = budget_of(project, request)
+        self._worktrees = ExitStack()
+        self._good_checkout: Checkout | None = None
+        with temporary_checkout(project, bad) as checkout:
+            self.settings: Settings = pair_settings(project, request, checkout, progress)
+        self._own: set[str | None] = set()
+        self.reuse = True
+        """Whether runs from before this bisection count."""
+        self.measured = self.reused = 0
+
+    def close(self) -> None:
+        self._worktrees.close()
+
+    def distrust(self) -> None:
+        """Measure anew from here on."""
+        self.reuse = False
+        self._own.clear()
+
+    def stored_pair(self, base: str, head: str) -> Comparison | None:
+        """The newest pair that was asked for all that is selected now."""
+        olds = list(self._stored(base))
+        for new in self._stored(head):
+            old = next((run for run in olds if new.pair and run.pair == new.pair), None)
+            if old and self._covers(new):
+                return compare(old, new)
+        return None
+
+    def stored_apart(self, base: str, head: str) -> Comparison | None:
+        """The newest runs of each, if the machine has not shifted between them."""
+        old, new = (next(filter(self._covers, self._stored(c)), None) for c in (base, head))
+        comparison = compare(old, new) if old and new else None
+        return comparison if comparison and not comparison.shift else None
+
+    def measure(self, base: str, head: str, settled: Question) -> Comparison:
+        """Rounds go on until the question is settled, or the budget is spent."""
+
+        def undecided(old: Run, new: Run) -> set[str]:
+            comparison = compare(old, new)
+            open_rows = [row for row in comparison.rows if row.verdict == "inconclusive"]
+            rows = open_rows or [row for row in comparison.rows if row.ratio]
+            return set() if settled(comparison) else {row.name for row in rows}
+
+        def plan(measurement: Measurement) -> None:
+            measurement.rounds.run()
+            if all(any(r.status == "ok" for r in run.results) for run in measurement.runs()):
+                rounds_until_decided(measurement, undecided, self._budget)
+
+        with ExitStack() as stack:
+            checkouts = [self._checkout(commit, stack) for commit in (base, head)]
+            measurement = Measurement(checkouts, self.settings, self._progress)
+            old, new = measurement.take(plan)
+            if not old.results and not new.results:
+                raise nothing_selected(measurement.subjects[-1])
+            with uninterrupted() as signals:
+                save(self._project, [old, new])
+        if new.partial or signals:
+            raise KeyboardInterrupt
+        self.measured += 1
+        self._own |= {old.id, new.id}
+        return compare(old, new)
+
+    def _checkout(self, commit: str, stack: ExitStack) -> Checkout:
+        if commit != self._good:
+            return stack.enter_context(temporary_checkout(self._project, commit))
+        if self._good_checkout is None:  # it is in every pair, so its build is worth keeping
+            kept = temporary_checkout(self._project, commit)
+            self._good_checkout = self._worktrees.enter_context(kept)
+        return self._good_checkout
+
+    def _stored(self, commit: str) -> Iterator[Run]:
+        """Newest first, less the results that are not selected."""
+        with self._project.store() as store:
+            runs = store.runs_of(commit)
+        testbed = testbed_of(self.settings).name
+        for run in reversed(runs):
+            whole = run.testbed.name == testbed and not (run.dirty or run.partial)
+            if whole and (self.reuse or run.id in self._own):
+                if run.filter == self.settings.filters:  # it may name a command, not its results
+                    chosen = list(run.results)
+                else:
+                    chosen = [r for r in run.results if self.settings.selects(r.name)]
+                # A cold run has warm results too: those of the CPU.
+                wrong_cache = any(
+                    r.name.endswith(COLD_SUFFIX) != self.settings.cold
+                    for r in chosen
+                    if (r.protocol or "").startswith("cuda")
+                )
+                if chosen and not wrong_cache:
+                    yield replace(run, results=tuple(chosen))
+
+    def _covers(self, run: Run) -> bool:
+        globs = self.settings.filters
+        one_name = len(globs) == 1 and "*" not in globs[0].replace("[*]", "")
+        return one_name or not run.filter or (bool(globs) and set(globs) <= set(run.filter))

@@ -1,0 +1,115 @@
+"""From what a user asks for to the checkouts and settings of a measurement."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from perftrack.collect.checkout import Checkout
+from perftrack.collect.machine.gpu import NoGpu, find_gpu
+from perftrack.collect.rounds.schedule import Progress
+from perftrack.collect.settings import PROCESSES, QUICK_PROCESSES, Backend, Settings
+from perftrack.config import FILE_NAME, Config, Suite, load_config
+from perftrack.errors import PerftrackError
+from perftrack.workflows.project import Project
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the user asked for. What is left unset comes from perftrack.toml, or is the default."""
+
+    suite: Suite | None = None
+    filters: tuple[str, ...] = ()
+    quick: bool = False
+    baselines: bool = False
+    cold: bool = False
+    processes: int | None = None
+    timeout: float | None = None
+    budget: float | None = None
+    testbed: str | None = None
+
+
+def current_checkout(project: Project) -> Checkout:
+    if not (repo := project.repo):
+        return Checkout(project.root, project.root, project.config, None)
+    head = repo.head()
+    repo.sweep_worktrees()
+    return Checkout(
+        project.root, project.root, project.config, head, repo.branch(), tuple(repo.uncommitted())
+    )
+
+
+def resolve_commit(project: Project, rev: str) -> str:
+    repo = project.require_repo(f"measuring {rev}")
+    if commit := repo.resolve(rev):
+        return commit
+    if repo.head() is None:
+        raise PerftrackError(f"{rev!r} is not a commit: this repository has none yet")
+    hint = "; this clone is shallow, so try: git fetch --unshallow" if repo.is_shallow() else ""
+    tip, tilde, _ = rev.rpartition("~")
+    if tilde and not hint and repo.resolve(tip):
+        hint = f"; {tip} has only {len(repo.first_parents(tip)) - 1} commits before it"
+    raise PerftrackError(f"{rev!r} is not a commit in {repo.root}{hint}")
+
+
+@contextmanager
+def temporary_checkout(project: Project, commit: str) -> Iterator[Checkout]:
+    with project.require_repo(f"measuring {commit}").worktree(commit) as root:
+        yield checkout_at(root, project.root, project.config, commit)
+
+
+def checkout_at(root: Path, home: Path, own: Config, commit: str) -> Checkout:
+    """A commit that has been checked out in `root`, with its own configuration."""
+    # A commit from before perftrack was set up must not bring the whole suite in.
+    config, fault = Config(suite=own.suite), None
+    try:
+        config = load_config(root) if (root / FILE_NAME).exists() else config
+    except PerftrackError as error:
+        fault = f"in {commit[:7]}, {error}"
+    return Checkout(root, home, config, commit, fault=fault)
+
+
+def settle(project: Project, request: Request, checkout: Checkout, progress: Progress) -> Settings:
+    """The measured commit says what to measure; the user's own checkout says how hard to try."""
+    asked = replace(request, suite=request.suite or checkout.config.suite)
+    settings = settings_for(asked, project.config, progress)
+    if fault := checkout.fault_for(settings.backend):
+        raise PerftrackError(fault)
+    return settings
+
+
+def settings_for(request: Request, own: Config, progress: Progress) -> Settings:
+    suite = request.suite or own.suite
+    try:
+        gpu, no_gpu = find_gpu(), None
+    except NoGpu as reason:
+        gpu, no_gpu = None, str(reason)
+    if no_gpu and (suite == "cuda" or request.cold):
+        wanted = "--cold" if request.cold else "the cuda suite"
+        raise PerftrackError(f"{wanted} needs a GPU, but {no_gpu}")
+    if no_gpu and suite == "auto":
+        progress.say(f"using the cpu suite: {no_gpu}")
+    backends: dict[Suite, Backend] = {
+        "auto": "cuda" if gpu else "cpu",
+        "cuda": "cuda",
+        "cpu": "cpu",
+    }
+    usual = own.processes or PROCESSES
+    return Settings(
+        backend=backends.get(suite),
+        gpu=gpu,
+        no_gpu=no_gpu,
+        filters=request.filters,
+        quick=request.quick,
+        baselines=request.baselines,
+        cold=request.cold,
+        processes=request.processes or (min(usual, QUICK_PROCESSES) if request.quick else usual),
+        timeout=request.timeout or own.timeout,
+        testbed=chosen_testbed(request, own),
+    )
+
+
+def chosen_testbed(request: Request, own: Config) -> str | None:
+    """None leaves the name to the hardware."""
+    return request.testbed or os.environ.get("PERFTRACK_TESTBED") or own.testbed

@@ -1,0 +1,1 @@
+"""Commands that read stored runs: diff, show, changes and dashboard."""

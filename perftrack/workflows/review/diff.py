@@ -1,0 +1,200 @@
+"""From two RUN arguments to a comparison, with history, limits, trailers and the source diff."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Collection, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from perftrack.analysis.compare.comparison import Comparison, StandIn
+from perftrack.analysis.compare.rows import compare
+from perftrack.analysis.history.series import Series, assemble
+from perftrack.analysis.selection import by_testbed, choose
+from perftrack.errors import PerftrackError
+from perftrack.model import UNKNOWN_TESTBED, Run
+from perftrack.store import Store
+from perftrack.workflows.project import Project
+from perftrack.workflows.review.resolve import (
+    Resolved,
+    clean_runs,
+    is_path,
+    look_up,
+    no_run,
+    read,
+    run_label,
+)
+
+if TYPE_CHECKING:
+    from perftrack.collect.formats import ReadOptions
+
+ACCEPT_TRAILER = "Perftrack-Accept"
+# How far back noise is looked for. It is a fixed window so that a diff never slows with age.
+_HISTORY_COMMITS = 200
+
+
+def diff_arguments(
+    project: Project,
+    base: str,
+    head: str,
+    options: ReadOptions | None = None,
+    testbed: str | None = None,
+    across_testbeds: bool = False,
+) -> Comparison:
+    """Compare two RUNs. Two files need no store, but profit from one's history."""
+    files_only = is_path(base) and is_path(head)
+    with nullcontext(None) if files_only else project.store() as store:
+        old, new = (
+            read(argument, options)
+            if store is None or is_path(argument)
+            else look_up(project, store, argument)
+            for argument in (base, head)
+        )
+        return diff_resolved(project, store, old, new, testbed, across_testbeds)
+
+
+def diff_resolved(
+    project: Project,
+    store: Store | None,
+    old: Resolved,
+    new: Resolved,
+    testbed: str | None = None,
+    across_testbeds: bool = False,
+) -> Comparison:
+    for side in (old, new):
+        if len(commits := {run.commit for run in side.runs} - {None}) > 1:
+            raise PerftrackError(
+                f"{side.argument} holds runs of {len(commits)} commits; store them with "
+                f"`perftrack import {shlex.quote(side.argument)}`, then diff two revisions"
+            )
+    if not new.on(testbed).runs:
+        raise no_run(store, new, testbed)
+    new = new.on(testbed)
+    asked, stand_in = old, None
+    if not across_testbeds or old.on(testbed).runs:
+        old = old.on(testbed)
+    wanted = by_testbed(new.runs).keys()
+    lacking = not old.runs or not (across_testbeds or wanted & by_testbed(old.runs).keys())
+    if lacking and store and (found := _ancestor(project, store, old, new)):
+        old, stand_in = found[0], StandIn(asked.label, found[1])
+    if not old.runs:
+        raise no_run(store, asked, testbed or (min(wanted) if len(wanted) == 1 else None))
+
+    base, head, paired = choose(*_one_testbed(old, new))
+    warnings: tuple[str, ...] = ()
+    unnamed = [s for s in (old, new) if s.kind == "path" and s.runs[0].testbed == UNKNOWN_TESTBED]
+    if len(unnamed) == 1 and base.testbed.name != head.testbed.name:
+        warnings = (f"{unnamed[0].argument} does not say which hardware it was measured on.",)
+    across = across_testbeds or bool(warnings)
+    comparison = _compare(project, store, base, head, paired, across)
+    return replace(
+        comparison,
+        base_label=old.label,
+        head_label=new.label,
+        stand_in=stand_in,
+        warnings=comparison.warnings + warnings,
+    )
+
+
+def diff_patch(project: Project, path: str, options: ReadOptions) -> Comparison:
+    from perftrack.collect.formats import read_patch
+
+    if not is_path(path):
+        raise PerftrackError(
+            f"{path} is not a file; give two runs (perftrack diff BASE HEAD) or one patch"
+        )
+    base, head = read_patch(path, options)
+    labels = [run_label(run) if run.commit else None for run in (base, head)]
+    comparison = _compare(project, None, base, head, None, False)
+    return replace(comparison, base_label=labels[0] or "before", head_label=labels[1] or "after")
+
+
+def diff_runs(project: Project, base: Run, head: Run) -> Comparison:
+    """Compare two runs that are already in hand."""
+    comparison = _compare(project, None, base, head, None, False)
+    return replace(comparison, base_label=run_label(base), head_label=run_label(head))
+
+
+def _one_testbed(old: Resolved, new: Resolved) -> tuple[list[Run], list[Run]]:
+    before, after = by_testbed(old.runs), by_testbed(new.runs)
+    shared = sorted(before.keys() & after.keys())
+    if len(shared) == 1:
+        return before[shared[0]], after[shared[0]]
+    if len(before) == len(after) == 1:
+        return old.runs, new.runs
+    if shared:
+        found = f"share the testbeds {', '.join(shared)}"
+    else:
+        found = f"share no testbed ({', '.join(before)} against {', '.join(after)})"
+    raise PerftrackError(f"{old.label} and {new.label} {found}; choose one with --testbed NAME")
+
+
+def _ancestor(
+    project: Project, store: Store, old: Resolved, new: Resolved
+) -> tuple[Resolved, int] | None:
+    """The base's nearest first parent that was measured where the head was, and its distance."""
+    if old.kind != "revision" or project.repo is None or old.commit is None:
+        return None
+    testbeds = by_testbed(new.runs).keys()
+    for limit in (_HISTORY_COMMITS, None):
+        line = [commit.hash for commit in reversed(project.repo.first_parents(old.commit, limit))]
+        measured = {
+            s.commit for s in store.summaries(line) if s.testbed in testbeds and not s.dirty
+        }
+        for distance, commit in enumerate(line):
+            if commit in measured:
+                if commit == new.commit and new.kind == "revision":
+                    return None
+                runs = [run for run in clean_runs(store, commit) if run.testbed.name in testbeds]
+                return Resolved(commit, "revision", runs, commit), distance
+    return None
+
+
+def _compare(
+    project: Project,
+    store: Store | None,
+    base: Run,
+    head: Run,
+    paired: Collection[str] | None,
+    across_testbeds: bool,
+) -> Comparison:
+    repo = project.repo
+    old = repo.resolve(base.commit) if repo and base.commit else None
+    new = repo.resolve(head.commit) if repo and head.commit else None
+    history: Sequence[Series] = ()
+    warnings: list[str] = []
+    if repo and old:
+        line = [commit.hash for commit in repo.first_parents(old, _HISTORY_COMMITS)]
+        try:
+            with nullcontext(store) if store else project.store() as opened:
+                points = opened.points(line, base.testbed.name)
+            earlier = [each for each in points if each.run.id != head.id]
+            history = assemble(earlier, line, every_run=True).series
+        except PerftrackError as error:
+            if store:
+                raise
+            warnings.append(f"Judged without history: {error}")
+
+    comparison = compare(
+        base,
+        head,
+        history=history,
+        limits=project.config.limits,
+        accepted=repo.trailers(old, new, ACCEPT_TRAILER) if repo and old and new else (),
+        paired=paired,
+        across_testbeds=across_testbeds,
+    )
+    comparison = replace(comparison, warnings=comparison.warnings + tuple(warnings))
+    if not (repo and old and new):
+        return comparison
+    flagged = any(r.notable or r.verdict in ("broken", "regressed") for r in comparison.rows)
+    # Uncommitted changes are not stored, so the commits' diff would not be what was measured.
+    known = flagged and not base.dirty and not head.dirty
+    other = "" if new == repo.head() else f" --commit {new[:12]}"
+    return replace(
+        comparison,
+        commits=tuple(repo.between(old, new)),
+        source_diff=repo.source_diff(old, new) if known else "",
+        settle=f"perftrack run{other} --against {old[:12]}",
+    )

@@ -1,0 +1,104 @@
+"""A store as pandas DataFrames: what `perftrack.open_store` gives."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from perftrack.analysis.history.series import preference
+from perftrack.config import matches
+from perftrack.errors import PerftrackError
+from perftrack.report.diff_json import comparison_data
+from perftrack.store.points import POINT, RunPoints
+from perftrack.workflows.project import Project
+from perftrack.workflows.review.diff import diff_arguments
+
+_HISTORY = ["name", "metric", "testbed", "commit", "position", "value", "unit", "better", "status"]
+_HISTORY += ["spread", "processes", "run", "started"]
+_COMPARISON = ["name", "testbed", "metric", "unit", "base", "head", "ratio", "interval", "verdict"]
+_COMPARISON += ["notes", "accepted"]
+
+
+class Frames:
+    """Each call reads the store anew, and holds no connection afterwards."""
+
+    def __init__(self, url: str | None, repository: Path | None) -> None:
+        self._project = Project.open(url, repository)
+        with self._project.store() as store:
+            if not store.exists:
+                raise PerftrackError(
+                    f"there is no store at {store.name}; `perftrack run` or `perftrack import` "
+                    "makes one"
+                )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._project.__exit__()
+
+    def history(
+        self, filter: str = "*", *, testbed: str | None = None, rev: str = "HEAD"
+    ) -> pd.DataFrame:
+        """A row for each metric of each benchmark, on each testbed, at each measured commit.
+
+        `position` counts along the first-parent line that ends at `rev`, and orders the rows.
+        Commits outside that line have none, and come last, oldest run first.
+        """
+        repo = self._project.repo
+        line = repo.first_parents(rev) if repo else []
+        if not line and rev != "HEAD":
+            raise PerftrackError(f"{rev} is not a git revision; name a branch, a tag or a commit")
+        with self._project.store() as store:
+            runs = [each for each in store.points(testbed=testbed) if not each.run.dirty]
+        position = {commit.hash: index for index, commit in enumerate(line)}
+        runs.sort(key=lambda each: position.get(each.run.commit or "", len(line)))
+        frame = _points(runs, position)
+        # Of a commit's runs one counts for each benchmark; a run of no commit stands alone.
+        keys = ["name", "testbed", frame["commit"].fillna(frame["run"])]
+        frame = frame[frame["rank"] == frame.groupby(keys)["rank"].transform("max")]
+        chosen = [name for name in frame["name"].unique() if matches(filter, name)]
+        return frame.loc[frame["name"].isin(chosen), _HISTORY].reset_index(drop=True)
+
+    def compare(
+        self,
+        base: str | os.PathLike[str] = "HEAD~1",
+        head: str | os.PathLike[str] = "HEAD",
+        *,
+        testbed: str | None = None,
+    ) -> pd.DataFrame:
+        """The rows of `perftrack diff BASE HEAD --json`, worst first."""
+        comparison = diff_arguments(self._project, os.fspath(base), os.fspath(head), None, testbed)
+        frame = pd.DataFrame(comparison_data(comparison)["rows"], columns=_COMPARISON)
+        return frame.astype(dict.fromkeys(("base", "head", "ratio"), float))
+
+
+def _points(runs: Sequence[RunPoints], position: dict[str, int]) -> pd.DataFrame:
+    """Every point of every run. The higher its `rank`, the more a run is preferred."""
+    summaries = [each.run for each in runs]
+    ranked = sorted(range(len(runs)), key=lambda index: preference(summaries[index]))
+    of_runs = pd.DataFrame(
+        {
+            "testbed": pd.Series([run.testbed for run in summaries], dtype=object),
+            "commit": pd.Series([run.commit for run in summaries], dtype=object),
+            "position": pd.array([position.get(run.commit or "") for run in summaries], "Int64"),
+            "run": pd.Series([run.id for run in summaries], dtype=object),
+            "started": pd.to_datetime(
+                [run.timestamp if run.started else np.nan for run in summaries],
+                unit="s",
+                utc=True,
+                errors="coerce",
+            ),
+            "rank": np.argsort(ranked),
+        }
+    )
+    of_runs = of_runs.loc[of_runs.index.repeat([len(each.entries) for each in runs])]
+    entries = [entry[:5] for each in runs for entry in each.entries]
+    what = pd.DataFrame(entries, columns=["name", "status", "metric", "unit", "better"])
+    points = np.concatenate([np.empty(0, POINT), *(each.points for each in runs)])
+    return pd.concat([what, pd.DataFrame(points), of_runs.reset_index(drop=True)], axis=1)

@@ -1,0 +1,214 @@
+"""Deciding which files a repository lacks, and writing those. Nothing is ever overwritten."""
+
+import os
+import re
+import sys
+import tomllib
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from perftrack.collect.worker.discovery import INSTALLED_SUITE, own_files, suite_files
+from perftrack.config import FILE_NAME
+from perftrack.errors import PerftrackError
+from perftrack.repo import Repository
+from perftrack.workflows.files import package_files
+from perftrack.workflows.project import Project
+from perftrack.workflows.setup.init.source import choose_source
+from perftrack.workflows.setup.init.wheel import build_wheel
+
+_EXAMPLE = "benchmarks/bench_example.py"
+_SUITE_FOLDERS = ("kernels", "perftrack_kernels")
+_GITHUB = ".github/workflows/perftrack.yml"
+_GITLAB, _GITLAB_INCLUDED = ".gitlab-ci.yml", ".gitlab/perftrack.yml"
+_GITHUB_PAGES = "for the dashboard, set Settings > Pages > Source to GitHub Actions"
+_GITLAB_PUSH = (
+    "for the history, turn on Settings > CI/CD > Job token permissions > "
+    "Allow Git push requests to the repository"
+)
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    service: Literal["github", "gitlab"]
+    source: str | None = None
+    gpu: str | None = None
+    """The extra that a runner with a GPU installs."""
+    comment: bool = False
+
+
+@dataclass
+class Scaffold:
+    """Paths count from the project's root."""
+
+    root: Path
+    new: dict[str, bytes | dict[str, bytes]] = field(default_factory=dict)
+    """A file's content, or a folder's files."""
+    kept: list[str] = field(default_factory=list)
+    advice: list[str] = field(default_factory=list)
+
+    def lacks(self, name: str) -> bool:
+        """Whether a path is free. One that is taken is noted as kept."""
+        if taken := os.path.lexists(self.root / name):
+            self.kept.append(name)
+        return not taken
+
+    def files(self) -> dict[str, bytes]:
+        flat: dict[str, bytes] = {}
+        for name, content in self.new.items():
+            inner = {"": content} if isinstance(content, bytes) else content
+            flat |= {Path(name, path).as_posix(): data for path, data in inner.items()}
+        return flat
+
+
+def initialise(project: Project, pipeline: Pipeline | None, copy_suite: bool) -> Scaffold:
+    """Everything is decided before anything is written, so bad input leaves no half of it."""
+    scaffold = Scaffold(project.root)
+    suite_path = _add_suite(scaffold, project) if copy_suite else None
+    if scaffold.lacks(FILE_NAME):
+        scaffold.new[FILE_NAME] = _render(FILE_NAME, suite_path=suite_path)
+        if not own_files(project.root) and scaffold.lacks(_EXAMPLE):
+            scaffold.new[_EXAMPLE] = _render("bench_example.py")
+    elif suite_path and (project.config.suite == "none" or not project.config.suite_path):
+        suite = "auto" if project.config.suite == "none" else project.config.suite
+        scaffold.advice.append(
+            f"to measure the copy, set these at the top of {FILE_NAME}:\n"
+            f'  suite = "{suite}"\n  suite_path = "{suite_path}"'
+        )
+    if pipeline:
+        _add_pipeline(scaffold, project, pipeline)
+    _write(scaffold)
+    if project.repo and (ignored := project.repo.ignored(list(scaffold.files()))):
+        more = f" and {len(ignored) - 1} more" if len(ignored) > 1 else ""
+        scaffold.advice.append(f"git ignores {ignored[0]}{more}; commit with: git add --force")
+    return scaffold
+
+
+def _add_suite(scaffold: Scaffold, project: Project) -> str:
+    names = (project.config.suite_path,) if project.config.suite_path else _SUITE_FOLDERS
+    for name in names:
+        folder = project.root / name
+        if suite_files(folder, "cpu") or suite_files(folder, "cuda"):
+            scaffold.kept.append(f"{name}/")
+            return name
+    for name in names:
+        if not os.path.lexists(project.root / name):
+            scaffold.new[f"{name}/"] = package_files(INSTALLED_SUITE)
+            return name
+    raise PerftrackError(
+        f"{' and '.join(names)} cannot take the suite, being in use; name a new folder with "
+        f"suite_path in {FILE_NAME}"
+    )
+
+
+def _add_pipeline(scaffold: Scaffold, project: Project, pipeline: Pipeline) -> None:
+    repo = project.require_repo("--ci")
+    source = choose_source(pipeline.source, project.root, f".{pipeline.service}")
+    name = _GITHUB if pipeline.service == "github" else _gitlab_file(scaffold)
+    if not scaffold.lacks(name):
+        return
+    pages = not _has_a_site(repo, pipeline.service)
+    scaffold.new[name] = _render(
+        f"{pipeline.service}.yml",
+        source=source.requirement(),
+        with_extra=source.requirement(pipeline.gpu),
+        gpu=pipeline.gpu,
+        comment=pipeline.comment,
+        pages=pages,
+        stage=_gitlab_stage(project.root),
+        branch=repo.main_branch(),
+        python=f"{sys.version_info.major}.{sys.version_info.minor}",
+        dependencies=[] if source.location == "." else _dependencies(project.root),
+    )
+    if source.bundled and scaffold.lacks(wheel := source.location.removeprefix("./")):
+        scaffold.new[wheel] = build_wheel()
+    if source.location.startswith(("/", "git+file:")):
+        scaffold.advice.append(f"only a runner that has {source.location} can run the pipeline")
+    if pipeline.service == "gitlab":
+        scaffold.advice.append(_GITLAB_PUSH)
+    if not pages:
+        scaffold.advice.append("find the dashboard among the artifacts, since Pages is in use")
+    elif pipeline.service == "github":
+        scaffold.advice.append(_GITHUB_PAGES)
+
+
+def _has_a_site(repo: Repository, service: str) -> bool:
+    """A repository has one Pages site, and the dashboard must not replace its documentation."""
+    if service == "gitlab":
+        return bool(re.search(r"^\s*pages:", _text(repo.root / _GITLAB), re.MULTILINE))
+    workflows = "".join(map(_text, repo.root.glob(".github/workflows/*.y*ml")))
+    signs = ("CNAME", "_config.yml", "docs/CNAME", "docs/_config.yml", "docs/.nojekyll")
+    return bool(
+        re.search("deploy-pages|gh-pages|github-pages|gh-deploy", workflows)
+        or any(repo.resolve(f"{place}gh-pages") for place in ("", "origin/"))
+        or any((repo.root / sign).exists() for sign in signs)
+    )
+
+
+def _gitlab_stage(root: Path) -> str:
+    """GitLab refuses a job whose stage the project's own list lacks."""
+    listed = re.search(r"^stages:(.*(?:\n[ \t#-].*)*)", _text(root / _GITLAB), re.MULTILINE)
+    names = re.findall(r"\w[\w .-]*", re.sub("#.*", "", listed[1])) if listed else ["test"]
+    names = [name.strip() for name in names]
+    return names[-1] if names and "test" not in names else "test"
+
+
+def _text(path: Path) -> str:
+    return path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
+
+
+def _gitlab_file(scaffold: Scaffold) -> str:
+    """A project has one pipeline, so if that is taken, ours is a file for it to include."""
+    main = scaffold.root / _GITLAB
+    if not main.is_file() or "perftrack-compare:" in (text := _text(main)):
+        return _GITLAB
+    if _GITLAB_INCLUDED not in text:
+        scaffold.advice += [
+            f"add to {_GITLAB}:\n  include:\n    - local: {_GITLAB_INCLUDED}",
+            "see that your other jobs run in merge request pipelines, which alone will gate merges",
+        ]
+    return _GITLAB_INCLUDED
+
+
+def _dependencies(root: Path) -> list[str]:
+    """Arguments of `pip install`. Editable, so that workers can tell which checkout they load."""
+    found = ["-r requirements.txt"] if (root / "requirements.txt").is_file() else []
+    is_package = (root / "setup.py").is_file()
+    with suppress(OSError, ValueError):
+        tables = tomllib.loads((root / "pyproject.toml").read_text(encoding="utf-8"))
+        is_package |= "build-system" in tables or "project" in tables
+    return found + ["--editable ."] * is_package
+
+
+def _render(name: str, **values: object) -> bytes:
+    # GitHub's expressions have Jinja's usual braces.
+    templates = Environment(
+        block_start_string="<%",
+        block_end_string="%>",
+        variable_start_string="<<",
+        variable_end_string=">>",
+        loader=FileSystemLoader(Path(__file__).with_name("templates")),
+        trim_blocks=True,
+        keep_trailing_newline=True,
+        undefined=StrictUndefined,
+    )
+    return templates.get_template(f"{name}.j2").render(values).encode()
+
+
+def _write(scaffold: Scaffold) -> None:
+    written: list[Path] = []
+    for name, content in scaffold.files().items():
+        path = scaffold.root / name
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("xb") as file:
+                written.append(path)
+                file.write(content)
+        except OSError as error:
+            for each in written:
+                each.unlink()
+            cause = f"{error.filename or path}: {error.strerror}"
+            raise PerftrackError(f"cannot write {name}, so nothing was ({cause})") from None

@@ -1,0 +1,1 @@
+"""Searching for each kernel's fastest configuration."""

@@ -1,0 +1,148 @@
+"""Searching each kernel's configurations within one time budget."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from perftrack.collect.checkout import Checkout
+from perftrack.collect.machine.facts import environment
+from perftrack.collect.machine.locks import device_lock
+from perftrack.collect.rounds.schedule import Progress
+from perftrack.collect.tuning.trials import Trier, Tunable
+from perftrack.errors import PerftrackError
+from perftrack.model import Result
+from perftrack.workflows.cluster.coordinator import connect
+from perftrack.workflows.cluster.tuning import OnCluster
+from perftrack.workflows.measure.request import Request, current_checkout, settle
+from perftrack.workflows.measure.saving import check_output
+from perftrack.workflows.project import Project
+from perftrack.workflows.tune.files import Journal, destination, read_winners
+from perftrack.workflows.tune.search import Search, Standing
+
+BUDGET_SECONDS = 300.0
+
+
+@dataclass(frozen=True)
+class Tuned:
+    standings: Sequence[Standing]
+    unsearched: Sequence[Result]
+    """Files and benchmarks that could not even list their candidates."""
+    interrupted: bool
+
+
+def tune(
+    project: Project,
+    request: Request,
+    progress: Progress,
+    output: Path | None = None,
+    fresh: bool = False,
+    report: Callable[[Standing], None] = lambda _: None,
+    scheduler: str | None = None,
+) -> Tuned:
+    """Each winner is written, and then reported, as soon as it is known."""
+    checkout = current_checkout(project)
+    with _tuner(project, request, checkout, progress, scheduler) as tuner:
+        machine = repr([tuner.facts.get(key) for key in ("gpu", "driver", "cpu", "cores", "cc")])
+        end = time.monotonic() + (BUDGET_SECONDS if request.budget is None else request.budget)
+        found = tuner.discover()
+        unsearched = [item for item in found if isinstance(item, Result)]
+        tunables = _distinct([item for item in found if isinstance(item, Tunable)])
+        if not tunables:
+            raise PerftrackError(_nothing_to_tune(request, unsearched))
+        if output and output.suffix == ".json" and len({t.table for t in tunables}) > 1:
+            raise PerftrackError(f"these benchmarks have several tables; make {output} a folder")
+        journal = Journal(project.state_dir() / "trials.jsonl", machine)
+        searches = [_search(tunable, journal, checkout, output) for tunable in tunables]
+        for tunable in tunables if fresh else ():
+            journal.forget(tunable)
+        interrupted = False
+        try:
+            _share_out(searches, tuner, end, progress, report)
+        except KeyboardInterrupt:
+            interrupted = True
+    return Tuned([search.standing() for search in searches], unsearched, interrupted)
+
+
+class _Here:
+    def __init__(self, trier: Trier, facts: dict[str, object]) -> None:
+        self._trier, self.facts = trier, facts
+
+    def discover(self) -> list[Tunable | Result]:
+        return [item for file in self._trier.files for item in self._trier.discover(file)]
+
+    def take_turns(
+        self, searches: Sequence[Search], end: float, progress: Progress
+    ) -> Iterator[Search]:
+        for done, search in enumerate(searches):
+            if (left := end - time.monotonic()) <= 0:
+                return
+            progress.start_task(search.standing().tunable.name)
+            search.advance(self._trier, left / (len(searches) - done))
+            yield search
+
+
+@contextmanager
+def _tuner(
+    project: Project,
+    request: Request,
+    checkout: Checkout,
+    progress: Progress,
+    scheduler: str | None,
+) -> Iterator[_Here | OnCluster]:
+    if scheduler:
+        with connect(scheduler, request, project.config, progress.say) as cluster:
+            yield OnCluster(cluster, project.require_repo("--scheduler"), checkout)
+        return
+    settings = settle(project, request, checkout, progress)
+    gpu = settings.gpu if settings.on_gpu else None
+    with device_lock(gpu, progress.say), Trier(checkout, settings) as trier:
+        yield _Here(trier, environment(gpu))
+
+
+def _search(tunable: Tunable, journal: Journal, checkout: Checkout, output: Path | None) -> Search:
+    written = destination(tunable.table, checkout.root, output)
+    check_output(written)
+    tables = (checkout.suite / "tuned" / tunable.table.name, tunable.table, written)
+    return Search(tunable, journal, read_winners(*tables).get(tunable.key), written)
+
+
+def _distinct(tunables: Sequence[Tunable]) -> list[Tunable]:
+    first: dict[tuple[Path, str], Tunable] = {}
+    for tunable in tunables:
+        first.setdefault((tunable.table, tunable.key), tunable)
+    return list(first.values())
+
+
+def _nothing_to_tune(request: Request, unsearched: Sequence[Result]) -> str:
+    if unsearched:
+        return f"nothing can be tuned: {unsearched[0].name}: {unsearched[0].message}"
+    which = f" that matches {' or '.join(request.filters)}" if request.filters else ""
+    return f"no benchmark{which} has configurations to search; see perftrack run --list"
+
+
+def _share_out(
+    searches: Sequence[Search],
+    tuner: _Here | OnCluster,
+    end: float,
+    progress: Progress,
+    report: Callable[[Standing], None],
+) -> None:
+    """Each gets an equal share of the time left. What one does not need goes to the others."""
+    for search in searches:
+        if search.settled():
+            search.write()
+            report(search.standing())
+    rounds = 0
+    while waiting := [search for search in searches if not search.settled()]:
+        rounds += 1
+        progress.start_round(rounds, rounds, len(waiting))
+        # The least tried go first, so a budget that is too short for all still goes round.
+        waiting.sort(key=lambda search: (len(search.standing().trials), len(search.untried())))
+        for search in tuner.take_turns(waiting, end, progress):
+            search.write()
+            progress.end_task(())
+            report(search.standing())
+        if time.monotonic() >= end:
+            return

@@ -1,0 +1,61 @@
+import pytest
+
+from perftrack.collect.worker import discovery
+from perftrack.config import matches
+from perftrack.kernels.cuda.compiler import compile_cubin, usage
+from perftrack.repo import Repository
+from perftrack.workflows.setup.demo import STORIES, SUITE_FOLDER, start
+
+
+@pytest.mark.parametrize("backend", STORIES)
+def test_each_story_fits_the_suite(backend, tmp_path):
+    story, suite = STORIES[backend], discovery.INSTALLED_SUITE
+    files = discovery.suite_files(suite, backend)
+    names = [item.name for file in files for item in discovery.load(file, suite)]
+    assert all(any(matches(glob, name) for name in names) for glob in story.filters)
+    assert sum(matches(story.slowed, name) for name in names) == 1
+
+    demo = start(backend, tmp_path / "demo")
+    demo.commit(story.edit)
+    assert Repository(demo.project.root).source_diff("HEAD~1", "HEAD").count("diff --git") == 1
+
+
+def test_the_cuda_edit_pushes_the_sums_out_of_registers(tmp_path):
+    pytest.importorskip("cuda.bindings.nvrtc")
+    demo = start("cuda", tmp_path / "demo")
+    demo.commit(demo.story.edit)
+    sizes = {"M": 1024, "N": 1024, "K": 1024, "BM": 128, "BN": 64, "BK": 16, "TM": 8, "TN": 4}
+    defines = (*sizes.items(), ("THREADS", 256))
+    before, after = (
+        usage(compile_cubin(suite / demo.story.edit.file, "sm_80", defines))
+        for suite in (discovery.INSTALLED_SUITE, demo.project.root / SUITE_FOLDER)
+    )
+    assert before.spill_bytes == 0 < after.spill_bytes
+
+
+@pytest.mark.parametrize("backend", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def test_the_demo_flags_the_slowed_kernel_and_nothing_else(backend, cli, tmp_path):
+    theirs = tmp_path / "team.db"
+    flags = ("--suite", backend, "--output", tmp_path / "demo", "--json")
+    rows = cli("demo", *flags, env={"PERFTRACK_DB": str(theirs)}).json()["rows"]
+
+    (flagged,) = [row for row in rows if row["verdict"] not in ("unchanged", "inconclusive")]
+    assert flagged["verdict"] == "regressed" and matches(STORIES[backend].slowed, flagged["name"])
+    assert len(rows) > 3 and not theirs.exists()
+    (report,) = (tmp_path / "demo/.perftrack/reports").glob("*.html")
+    assert STORIES[backend].edit.subject in report.read_text()
+
+    # On a very busy machine ten commits are too few to confirm even this step.
+    changes = cli("changes", "--json", "--unconfirmed", cwd=tmp_path / "demo").json()
+    (change,) = [each for each in changes if each["confirmed"] or each["name"] == flagged["name"]]
+    assert (change["name"], change["verdict"]) == (flagged["name"], "regressed")
+    overview = (tmp_path / "demo/.perftrack/dashboard/index.html").read_text()
+    headline = overview.partition("<h1>")[2].partition("</h1>")[0]
+    assert flagged["name"] in headline and change["commit"][:7] in headline
+    assert STORIES[backend].edit.subject in overview
+
+
+def test_a_folder_that_is_in_use_is_left_alone(folder):
+    folder.write({"mine.txt": "mine"})
+    assert "in use" in folder.perftrack("demo", "--output", ".", status=2).stderr
+    assert [path.name for path in folder.path.iterdir()] == ["mine.txt"]

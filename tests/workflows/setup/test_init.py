@@ -1,0 +1,173 @@
+"""`perftrack init`."""
+
+import json
+from importlib import metadata
+
+import pytest
+import yaml
+
+from perftrack.config import load_config
+from perftrack.errors import PerftrackError
+from perftrack.workflows.project import Project
+from perftrack.workflows.setup.init.scaffold import Pipeline, initialise
+from perftrack.workflows.setup.init.source import choose_source
+from tests.conftest import ROOT
+from tests.projects import statuses
+
+URL, HASH = "https://example.invalid/team/perftrack.git", "1234abcd" * 5
+
+
+def init(folder, pipeline=None, copy_suite=False):
+    return initialise(Project.open(cwd=folder.path), pipeline, copy_suite)
+
+
+def contents(folder):
+    files = (path for path in folder.path.rglob("*") if path.is_file())
+    return {path: path.read_bytes() for path in files if ".git" not in path.parts}
+
+
+def test_the_example_runs_with_the_suite_off(repo):
+    (repo.path / "src").mkdir()
+    assert "wrote perftrack.toml" in repo.perftrack("init", cwd=repo.path / "src").stdout
+    repo.commit()
+    (run,) = repo.perftrack("run", "--processes", "1", "--json").json()
+    assert statuses(run) == {"example/sort/n=1000": "ok", "example/sort/n=100000": "ok"}
+    assert not repo.git("status", "--porcelain")
+
+
+def test_the_commented_settings_are_valid(folder):
+    init(folder)
+    path = folder.path / "perftrack.toml"
+    lines = path.read_text().splitlines()
+    path.write_text("\n".join(line.lstrip("# ") for line in lines if not line.endswith(":")))
+    config = load_config(folder.path)
+    assert (config.commands[0].name, config.limits) == ("engine", {"*": 0.05})
+
+
+@pytest.mark.parametrize("service", ["github", "gitlab"])
+def test_nothing_is_overwritten(repo, service):
+    init(repo, Pipeline(service), copy_suite=True)
+    for path in contents(repo):
+        path.write_bytes(path.read_bytes() + b"\n# edited\n")
+    before = contents(repo)
+    done = init(repo, Pipeline(service), copy_suite=True)
+    assert (done.new, contents(repo)) == ({}, before)
+    assert "perftrack.toml" in done.kept
+
+
+def test_a_link_to_nowhere_is_not_written_through(folder):
+    (folder.path / "benchmarks").mkdir()
+    (folder.path / "benchmarks/bench_example.py").symlink_to(folder.path / "target")
+    init(folder)
+    assert not (folder.path / "target").exists()
+
+
+def test_a_failure_leaves_nothing_half_done(repo):
+    repo.write({".github": "a file"})
+    with pytest.raises(PerftrackError, match=r"cannot write \.github/workflows"):
+        init(repo, Pipeline("github"))
+    assert [path.name for path in contents(repo)] == [".github"]
+
+
+def test_an_edit_to_the_copied_suite_is_what_is_measured(repo):
+    repo.write({"kernels/theirs.cu": ""})
+    repo.perftrack("init", "--copy-suite")
+    assert [path.name for path in (repo.path / "kernels").iterdir()] == ["theirs.cu"]
+    source = repo.path / load_config(repo.path).suite_path / "stream/add.c"
+    source.write_text(f"#error edited\n{source.read_text()}")
+    flags = ["--suite", "cpu", "--filter", "cpu/stream/*", "--processes", "1", "--json"]
+    (run,) = repo.perftrack("run", *flags, status=1).json()
+    assert "#error edited" in run["results"][0]["message"]
+
+
+def test_what_it_may_not_edit_it_explains(repo):
+    repo.write({"perftrack.toml": 'suite = "none"', ".gitlab-ci.yml": "", ".gitignore": "*.whl"})
+    advice = "\n".join(init(repo, Pipeline("gitlab", "wheel"), copy_suite=True).advice)
+    assert 'suite_path = "kernels"' in advice
+    assert "local: .gitlab/perftrack.yml" in advice
+    assert "git ignores .gitlab/perftrack-" in advice
+    assert "perftrack-compare" in yaml.safe_load((repo.path / ".gitlab/perftrack.yml").read_text())
+    assert not (repo.path / "benchmarks").exists()
+
+
+@pytest.mark.parametrize(
+    ("service", "files"),
+    [
+        ("github", {".github/workflows/docs.yaml": "- uses: actions/deploy-pages@v4"}),
+        ("github", {"docs/CNAME": ""}),
+        ("gitlab", {".gitlab-ci.yml": "pages:\n  script: make docs"}),
+    ],
+)
+def test_the_dashboard_does_not_replace_a_site(repo, service, files):
+    repo.write(files)
+    done = init(repo, Pipeline(service))
+    (pipeline,) = (text.decode() for name, text in done.new.items() if name.endswith(".yml"))
+    assert "pages" not in pipeline
+    assert "--output perftrack-dashboard" in pipeline
+
+
+@pytest.mark.parametrize(
+    ("stages", "chosen"),
+    [
+        ("", "test"),
+        ("stages: [test, ship]", "test"),
+        ("stages:\n  - make\n  - try it # x", "try it"),
+    ],
+)
+def test_gitlab_jobs_take_a_stage_that_exists(repo, stages, chosen):
+    repo.write({".gitlab-ci.yml": f"{stages}\nlint:\n  script: lint\n"})
+    jobs = yaml.safe_load(init(repo, Pipeline("gitlab")).new[".gitlab/perftrack.yml"])
+    assert {job["stage"] for job in jobs.values() if "extends" not in job} == {chosen}
+
+
+def test_the_pipeline_fits_the_repository(repo):
+    repo.git("checkout", "--quiet", "-b", '#"trunk')
+    repo.commit({"pyproject.toml": "[project]"})
+    repo.perftrack("init", "--ci", "github", "--gpu", "cuda12", "--source", f"{URL}@{HASH}")
+    text = (repo.path / ".github/workflows/perftrack.yml").read_text()
+    assert yaml.safe_load(text)[True]["push"]["branches"] == ['#"trunk']  # YAML reads `on` as true
+    assert f"install 'perftrack[cuda12] @ git+{URL}@{HASH}'" in text
+    assert "install --editable ." in text
+
+
+@pytest.mark.parametrize(
+    ("url", "pinned"),
+    [(URL, True), (URL.replace("//", "//token@"), False), ("ssh://git@example.invalid/p", False)],
+)
+def test_the_default_source_is_the_installed_revision_or_a_wheel(
+    monkeypatch, tmp_path, url, pinned
+):
+    origin = {"url": url, "vcs_info": {"vcs": "git", "commit_id": HASH}}
+    (tmp_path / "direct_url.json").write_text(json.dumps(origin))
+    monkeypatch.setattr(metadata, "distribution", lambda _: metadata.Distribution.at(tmp_path))
+    source = choose_source(None, tmp_path, ".github")
+    assert source.location == f"git+{URL}@{HASH}" if pinned else source.bundled
+
+
+def test_a_path_counts_from_the_root():
+    assert (
+        choose_source(str(ROOT), ROOT.parent, "").requirement("cuda13") == f"./{ROOT.name}[cuda13]"
+    )
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        ("perftrack==0.1", "neither a checkout"),
+        ("perftrack", "neither a checkout"),
+        (URL, "not pinned"),
+        (f"{URL}@main", "not pinned"),
+        (f"{URL}'; id; '@{HASH}", "not a plain git URL"),
+        (f"{URL}@{HASH}".replace("//", "//me:s3cret@"), "credentials"),
+    ],
+)
+def test_a_bad_source_writes_nothing(repo, source, cause):
+    with pytest.raises(PerftrackError, match=cause) as raised:
+        init(repo, Pipeline("github", source))
+    assert "s3cret" not in str(raised.value)
+    assert not contents(repo)
+
+
+def test_a_pipeline_needs_a_repository_and_its_options_a_pipeline(cli):
+    assert "needs a git repository" in cli("init", "--ci", "github", status=2).stderr
+    assert "add --ci" in cli("init", "--gpu", "cuda13", status=2).stderr
