@@ -105,6 +105,8 @@ def _result_document(result: Result) -> Document:
         entry["value"] = float(metric.value)
         if metric.samples:
             entry["samples"] = [list(process) for process in metric.samples]
+        if metric.protocol:
+            entry["protocol"] = metric.protocol
         metrics[name] = entry
     document = {"name": result.name, "status": result.status, "metrics": metrics, **result.extra}
     for key in _RESULT_FIELDS:
@@ -227,7 +229,8 @@ def _checked_metric(name: str, entry: Any) -> Metric:
         value = Metric.from_samples(kept).value
     else:
         raise PerftrackError(f'{where} needs "value" or "samples"')
-    return Metric(unit.name, better, value, kept, plain(rest) if rest else {})
+    protocol = plain(_take(rest, "protocol", lambda given: given and isinstance(given, str)))
+    return Metric(unit.name, better, value, kept, plain(rest) if rest else {}, protocol)
 
 
 def _testbed(entry: Any) -> Testbed:

@@ -14,6 +14,10 @@ BROKEN: frozenset[Status] = frozenset({"wrong", "build_error", "crashed", "timeo
 
 TIME = "time"
 VENDOR_TIME = "vendor_time"
+WALL_TIME = "wall_time"
+MEMORY = "memory"
+ERROR = "error"
+INSTRUCTIONS = "instructions"
 
 # A flushed L2 measures something else than a warm one, so it has a name and a history of its own.
 COLD_SUFFIX = "@cold"
@@ -84,6 +88,7 @@ class Metric:
     value: float
     samples: Samples = ()
     extra: Fields = field(default_factory=dict)
+    protocol: str | None = None  # how it was measured, where that is not the result's protocol
 
     @classmethod
     def from_samples(

@@ -73,7 +73,7 @@ def entry_of(result: Result, metric: str | None) -> Entry:
         metric,
         known.unit if known else "",
         known.better if known else "lower",
-        result.protocol,
+        (known and known.protocol) or result.protocol,
         result.version,
         result.digest if result.details.get("builtin") else None,
         dict(result.work),

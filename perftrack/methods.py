@@ -1,0 +1,49 @@
+"""The methods by which metrics are measured, and what each implies for a verdict.
+
+A metric names its method in `protocol`. A protocol that is not listed here, such as any way of
+timing, has no least effect of its own, and the comparison's defaults apply.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Method:
+    least_effect: float | None = None
+    """The smallest change that counts, as a fraction."""
+    least_difference: float = 0.0
+    """The same in the metric's unit. A change must reach both."""
+    exact: bool = False
+    """Whether the value is free of the machine's noise, so that one sample is enough."""
+    secondary: bool = False
+    """Whether `run` records it beside `time` unasked. Reports show such a metric only where it says
+    more than `time`, `[limits]` never tightens it, and the Python API returns it only on request.
+    """
+
+
+WALL_CLOCK = "wall-clock"
+PEAK_ALLOCATED = "peak-allocated"
+PEAK_RESIDENT = "peak-resident"
+CACHEGRIND = "cachegrind"
+
+_MEMORY = Method(0.10, 2.0**20, secondary=True)
+_EPSILONS = {"float64": 2.0**-52, "float32": 2.0**-23, "float16": 2.0**-10, "bfloat16": 2.0**-7}
+
+
+def check_protocol(output_type: str) -> str:
+    """Of the metric `error`, whose least difference is the rounding of the output's type."""
+    return f"check-{output_type if output_type in _EPSILONS else 'float64'}"
+
+
+_METHODS = {
+    WALL_CLOCK: Method(0.10, secondary=True),
+    PEAK_ALLOCATED: _MEMORY,
+    PEAK_RESIDENT: _MEMORY,
+    CACHEGRIND: Method(0.01, exact=True),
+    **{check_protocol(name): Method(9.0, eps, secondary=True) for name, eps in _EPSILONS.items()},
+}
+_DEFAULT = Method()
+
+
+def method_of(protocol: str | None) -> Method:
+    return _METHODS.get(protocol or "", _DEFAULT)
