@@ -117,6 +117,11 @@ class Result:
     extra: Fields = field(default_factory=dict)
 
 
+def placeholder(label: str, status: Status, message: str) -> Result:
+    """The failure of a file, build or command, whose benchmarks therefore have no known names."""
+    return Result(label, status, message=message, details=Details(placeholder=True))
+
+
 @dataclass(frozen=True, slots=True)
 class Testbed:
     """A class of hardware, not a host."""

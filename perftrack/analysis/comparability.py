@@ -1,10 +1,11 @@
-"""When two results of one name are not measurements of the same thing."""
+"""Whether two results of one name measure the same thing."""
 
 from __future__ import annotations
 
 import math
 from typing import Any
 
+from perftrack.analysis.notes import Note, NoteKind, note
 from perftrack.store.points import Entry
 from perftrack.units import conversion
 
@@ -12,26 +13,28 @@ from perftrack.units import conversion
 _WORK_TOLERANCE = 0.01
 
 
-def why_incomparable(base: Entry, head: Entry) -> str | None:
+def why_incomparable(base: Entry, head: Entry) -> Note | None:
     """The one rule behind the verdict `incomparable` and the start of a new history."""
     if base.version != head.version:
         old, new = base.version or "none", head.version or "none"
-        return f"The benchmark's version changed: {old} → {new}."
+        return note(NoteKind.OTHER_VERSION, base=old, head=new)
     if base.protocol and head.protocol and base.protocol != head.protocol:
-        return f"It was timed in another way: {base.protocol} → {head.protocol}."
+        return note(NoteKind.OTHER_PROTOCOL, base=base.protocol, head=head.protocol)
     if base.unit != head.unit and conversion(base.unit, head.unit) is None:
-        return f"The unit changed: {base.unit or 'none'} → {head.unit or 'none'}."
+        return note(NoteKind.OTHER_UNIT, base=base.unit or "none", head=head.unit or "none")
     if base.better != head.better:
-        return f"The direction changed: {base.better} was better, now {head.better} is."
+        return note(NoteKind.OTHER_DIRECTION, base=base.better, head=head.better)
     for old_facts, new_facts, tolerance in (
         (base.work, head.work, _WORK_TOLERANCE),
         (base.params, head.params, 0.0),
     ):
         for key in sorted(old_facts.keys() & new_facts.keys()):
             if _differ(old_facts[key], new_facts[key], tolerance):
-                return f"The workload changed: {key} {old_facts[key]} → {new_facts[key]}."
+                return note(
+                    NoteKind.OTHER_WORKLOAD, key=key, base=old_facts[key], head=new_facts[key]
+                )
     if base.builtin and head.builtin and base.builtin != head.builtin:
-        return "The installed kernel was upgraded, which no commit of this repository did."
+        return note(NoteKind.UPGRADED_KERNEL)
     return None
 
 

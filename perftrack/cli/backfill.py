@@ -12,7 +12,7 @@ from perftrack.cli.app import INTERRUPTED, say
 from perftrack.errors import PerftrackError
 
 if TYPE_CHECKING:
-    from perftrack.workflows.measure.backfill import Step
+    from perftrack.workflows.measure.backfill import Backfilled
 
 
 def command(
@@ -59,24 +59,24 @@ def command(
         if commits and not repo.resolve(f"{commits[0]}^") and repo.is_shallow():
             say("warning: this clone is shallow; to reach older commits: git fetch --unshallow")
         with measuring() as progress:
-            tally = _Tally(progress.say)
+            counts = _Counts(progress.say)
             try:
-                backfill(project, commits, request, progress, tally.add, scheduler, branch)
+                backfill(project, commits, request, progress, counts.add, scheduler, branch)
             except KeyboardInterrupt:
-                progress.say(f"interrupted; {tally}. The same command resumes")
+                progress.say(f"interrupted; {counts}. The same command resumes")
                 raise typer.Exit(INTERRUPTED) from None
-    print(tally)
-    if commits and tally.counts["skipped"] == tally.planned >= len(commits):
+    print(counts)
+    if commits and counts.counts["skipped"] == counts.planned >= len(commits):
         raise PerftrackError("no commit of the range can be measured")
 
 
-class _Tally:
+class _Counts:
     def __init__(self, show: Callable[[str], None]) -> None:
         self._show, self._started = show, time.monotonic()
         self.counts: Counter[str] = Counter()
         self.planned = 0
 
-    def add(self, step: "Step") -> None:
+    def add(self, step: "Backfilled") -> None:
         from perftrack.model import BROKEN, Run
 
         if isinstance(run := step.outcome, Run):

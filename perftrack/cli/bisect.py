@@ -8,7 +8,7 @@ import typer
 from perftrack.cli import options
 
 if TYPE_CHECKING:
-    from perftrack.workflows.measure.bisect import Finding
+    from perftrack.workflows.measure.bisect import Bisection
     from perftrack.workflows.project import Project
 
 
@@ -49,57 +49,60 @@ def command(
     with Project.open(db) as project:
         try:
             with measuring() as progress:
-                finding = bisect(project, request, progress, good, bad, fresh)
+                bisection = bisect(project, request, progress, good, bad, fresh)
         except KeyboardInterrupt:
             say("interrupted; the same command goes on from here")
             raise
         if as_json:
-            print(json.dumps(_document(finding)))
+            print(json.dumps(_document(bisection)))
         else:
-            print(printable("\n".join(_sentences(project, finding))))
-    raise typer.Exit(0 if finding.confirmed else 1)
+            print(printable("\n".join(_sentences(project, bisection))))
+    raise typer.Exit(0 if bisection.confirmed else 1)
 
 
-def _document(finding: "Finding") -> dict[str, Any]:
-    row = finding.row
+def _document(bisection: "Bisection") -> dict[str, Any]:
+    from perftrack.report.notes import sentences
+
+    row = bisection.row
     return {
-        "commit": finding.culprit.hash if finding.confirmed else None,
-        "candidates": [commit.hash for commit in finding.candidates],
+        "commit": bisection.culprit.hash if bisection.confirmed else None,
+        "candidates": [commit.hash for commit in bisection.candidates],
         "name": row.name,
         "metric": row.metric,
         "ratio": row.ratio,
         "interval": row.interval,
-        "notes": list(row.notes),
-        "skipped": list(finding.skipped),
+        "notes": sentences(row.notes),
+        "skipped": list(bisection.skipped),
     }
 
 
-def _sentences(project: "Project", finding: "Finding") -> Iterator[str]:
+def _sentences(project: "Project", bisection: "Bisection") -> Iterator[str]:
     from perftrack.analysis.compare.comparison import format_ratio
+    from perftrack.report.notes import sentences
     from perftrack.units import format_value
 
-    row, overall, culprit = finding.row, finding.overall, finding.culprit
-    if not finding.confirmed:
+    row, overall, culprit = bisection.row, bisection.overall, bisection.culprit
+    if not bisection.confirmed:
         yield "No single commit is confirmed as slower than its parent. The search ended at:"
-    elif len(finding.candidates) > 1:
+    elif len(bisection.candidates) > 1:
         yield "The first slower commit is one of these; all but the last could not be measured:"
     else:
         yield "The first slower commit is:"
-    for commit in finding.candidates:
+    for commit in bisection.candidates:
         yield f"  {commit.hash}  {commit.subject} ({commit.author}, {commit.date[:10]})"
     if row.base and row.head:
         values = " → ".join(format_value(side.value, row.unit) for side in (row.base, row.head))
         change = f", {format_ratio(row.ratio)}" if row.ratio else ""
         interval = f" ({' to '.join(map(format_ratio, row.interval))})" if row.interval else ""
         yield f"{row.name} {row.metric}: {values}{change}{interval}"
-    yield from (f"  {note}" for note in row.notes)
-    if finding.confirmed and overall.ratio and row.effect < overall.effect * 2 / 3:
+    yield from (f"  {note}" for note in sentences(row.notes))
+    if bisection.confirmed and overall.ratio and row.effect < overall.effect * 2 / 3:
         yield f"That is only part of the {format_ratio(overall.ratio)} between the ends."
     repo = project.require_repo("bisect")
-    if finding.confirmed and (merged := repo.resolve(f"{culprit.hash}^2")):
+    if bisection.confirmed and (merged := repo.resolve(f"{culprit.hash}^2")):
         fork = repo.merge_base(f"{culprit.hash}^1", merged) or "GOOD"
         yield f"It is a merge. To look inside: perftrack bisect {fork[:12]} {merged[:12]}"
-    if others := finding.others:
+    if others := bisection.others:
         more = f" and {len(others) - 3} more" if len(others) > 3 else ""
         yield f"Also slower between the ends, and not followed: {', '.join(others[:3])}{more}."
-    yield f"Pairs measured: {finding.measured}; answers from the store: {finding.reused}."
+    yield f"Pairs measured: {bisection.measured}; answers from the store: {bisection.reused}."

@@ -1,6 +1,5 @@
 """`perftrack run`."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -66,8 +65,10 @@ def command(
     """Verify and time the benchmarks, and store the run under HEAD."""
     from perftrack.ci.job import current_job
     from perftrack.cli import publishing
-    from perftrack.workflows.measure.ci_commits import base_of_job
+    from perftrack.cli.diff import deliver
+    from perftrack.cli.progress import measuring
     from perftrack.workflows.measure.request import Request, chosen_testbed
+    from perftrack.workflows.measure.run import run_and_store
     from perftrack.workflows.measure.saving import check_outputs
     from perftrack.workflows.project import Project
 
@@ -92,22 +93,20 @@ def command(
         if list_only:
             _list(project, request, commit, as_json)
             return
-        if job and (flag or against):
-            against = base_of_job(project.require_repo("a comparison"), job, against, say)
-        if job and not (branch or commit):
-            branch = job.branch
         thread = publishing.thread_of(job) if comment else None
-        runs = _measure(project, request, commit, against, branch, output)
-        waived: set[str] = set()
-        if against is None:
-            publishing.publish_run(runs[0])
-            _show(runs[0], as_json)
-        else:
-            from perftrack.cli.diff import deliver
-            from perftrack.workflows.review.diff import diff_runs
-
-            comparison = diff_runs(project, *runs)
-            gate = check and not runs[-1].partial
+        with measuring() as progress:
+            outcome = run_and_store(
+                project,
+                request,
+                progress,
+                rev=commit,
+                against=against,
+                compare=bool(flag),
+                branch=branch,
+                output=output,
+            )
+        if comparison := outcome.comparison:
+            gate = check and not outcome.head.partial
             try:
                 deliver(
                     project, comparison, html=html, markdown=markdown, as_json=as_json, check=gate
@@ -116,36 +115,10 @@ def command(
                 publishing.publish_comparison(
                     comparison, thread, chosen_testbed(request, project.config)
                 )
-            waived = {row.name for row in comparison.rows if row.accepted}
-    _exit(runs[-1], waived)
-
-
-def _measure(
-    project: "Project",
-    request: "Request",
-    rev: str | None,
-    against: str | None,
-    branch: str | None,
-    output: Path | None,
-) -> "list[Run]":
-    from perftrack.cli.progress import measuring
-    from perftrack.workflows.measure.run import measure
-    from perftrack.workflows.measure.saving import save
-
-    with measuring() as progress:
-        if against is None:
-            runs = [measure(project, request, progress, rev)]
         else:
-            from perftrack.workflows.measure.paired import measure_against
-
-            runs = list(measure_against(project, request, progress, against, rev))
-        runs[-1] = replace(runs[-1], branch=branch or runs[-1].branch)
-        save(project, runs, output)
-        for run in runs:
-            where = f" of {run.commit[:7]}" if run.commit else ""
-            kind = "partial run" if run.partial else "dirty run" if run.dirty else "run"
-            progress.say(f"stored {kind} {(run.id or '')[:12]}{where} on {run.testbed.name}")
-    return runs
+            publishing.publish_run(outcome.head)
+            _show(outcome.head, as_json)
+    raise typer.Exit(INTERRUPTED if outcome.head.partial else int(outcome.broken))
 
 
 def _show(run: "Run", as_json: bool) -> None:
@@ -177,10 +150,3 @@ def _list(project: "Project", request: "Request", rev: str | None, as_json: bool
         say(f"{failure.name}: {failure.status}: {failure.message}")
     if any(failure.status in BROKEN for failure in failures):
         raise typer.Exit(1)
-
-
-def _exit(run: "Run", waived: set[str]) -> None:
-    from perftrack.model import BROKEN
-
-    broken = any(r.status in BROKEN and r.name not in waived for r in run.results)
-    raise typer.Exit(INTERRUPTED if run.partial else int(broken))

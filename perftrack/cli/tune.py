@@ -13,7 +13,7 @@ from perftrack.cli import options
 from perftrack.cli.app import INTERRUPTED, printable, say
 
 if TYPE_CHECKING:
-    from perftrack.workflows.tune.search import Standing
+    from perftrack.workflows.tune.search import SearchState
     from perftrack.workflows.tune.tune import Tuned
 
 _ROW = "{:>10}  {:>9}  {:>7}  {:>8}  {}"
@@ -69,8 +69,7 @@ def command(
         tuned = tune(project, request, progress, output, fresh, table.add, scheduler)
     _summarise(tuned)
     broken = any(result.status in BROKEN for result in tuned.unsearched) or any(
-        standing.finished and standing.failures and not standing.winner
-        for standing in tuned.standings
+        state.finished and state.failures and not state.winner for state in tuned.states
     )
     raise typer.Exit(INTERRUPTED if tuned.interrupted else int(broken))
 
@@ -82,32 +81,32 @@ class _Table:
         self._show = show
         self._started = False
 
-    def add(self, standing: "Standing") -> None:
+    def add(self, state: "SearchState") -> None:
         from perftrack.units import format_value
 
         if not self._started:
             self._show(_ROW.format("best", "GFLOP/s", "trials", "failures", "benchmark and winner"))
             self._started = True
         best = rate = "-"
-        label = standing.tunable.name
-        if (winner := standing.winner) and winner.time:
+        label = state.tunable.name
+        if (winner := state.winner) and winner.time:
             best = format_value(winner.time, "s")
             rate = f"{winner.flops / winner.time / 1e9:,.1f}" if winner.flops else "-"
             label += "  " + " ".join(f"{key}={value}" for key, value in winner.config.items())
-        trials = f"{len(standing.trials)}/{standing.candidates}"
-        self._show(printable(_ROW.format(best, rate, trials, len(standing.failures), label)))
+        trials = f"{len(state.trials)}/{state.candidates}"
+        self._show(printable(_ROW.format(best, rate, trials, len(state.failures), label)))
 
 
 def _summarise(tuned: "Tuned") -> None:
     for result in tuned.unsearched:
         say(f"{result.name}: {result.status}: {result.message}")
-    for standing in tuned.standings:
+    for state in tuned.states:
         # With no winner, why nothing applied matters too.
-        shown = standing.failures if standing.winner else standing.failures or standing.trials
+        shown = state.failures if state.winner else state.failures or state.trials
         for trial in [trial for trial in shown if trial.message][:_FAILURES_SHOWN]:
             cause = " ".join((trial.message or "").splitlines()[:2])
-            say(f"{standing.tunable.name} {dict(trial.config)}: {trial.status}: {cause}")
-    for written, tunable in {s.written: s.tunable for s in tuned.standings if s.winner}.items():
+            say(f"{state.tunable.name} {dict(trial.config)}: {trial.status}: {cause}")
+    for written, tunable in {s.written: s.tunable for s in tuned.states if s.winner}.items():
         say(f"wrote {written}")
         if written == (table := tunable.table):
             continue
@@ -115,9 +114,9 @@ def _summarise(tuned: "Tuned") -> None:
             say(f"to use it: export PERFTRACK_TUNED={shlex.quote(str(written.parent))}")
         else:
             say(f"to use it, copy it to {table}")
-    if unfinished := sum(not standing.finished for standing in tuned.standings):
+    if unfinished := sum(not state.finished for state in tuned.states):
         cause = "interrupted" if tuned.interrupted else "out of time"
         say(
-            f"{cause} with {unfinished} of {len(tuned.standings)} kernels unfinished; "
+            f"{cause} with {unfinished} of {len(tuned.states)} kernels unfinished; "
             "run perftrack tune again to resume"
         )

@@ -1,15 +1,17 @@
-"""A folder of code to measure, and what a run of it is filed under."""
+"""What one side measures: the code, the benchmarks that run it, and the interpreter."""
 
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from perftrack.collect.worker.discovery import INSTALLED_SUITE, suite_files
+from perftrack.collect.worker.functions import INSTALLED_SUITE, suite_files
 from perftrack.config import FILE_NAME, Config
 
 
 @dataclass(frozen=True)
 class Checkout:
     root: Path
+    """The code to measure. Builds, commands and workers start here."""
     home: Path
     """The user's own checkout: `root` is that, or a temporary worktree of it."""
     config: Config
@@ -18,6 +20,14 @@ class Checkout:
     uncommitted: tuple[str, ...] = ()
     fault: str | None = None
     """Why its configuration could not be read."""
+    benchmarks_from: Path | None = None
+    """The checkout that `config` and the benchmarks come from, if that is not `root`."""
+    python: str = sys.executable
+    """The interpreter of workers."""
+
+    @property
+    def benchmarks_root(self) -> Path:
+        return self.benchmarks_from or self.root
 
     @property
     def suite(self) -> Path:

@@ -1,4 +1,4 @@
-"""What to measure and how, once flags, configuration and the machine have had their say."""
+"""What to measure and how, from the flags, the configuration and the machine."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -40,16 +40,3 @@ class Settings:
 
     def covers(self, glob: str, name: str) -> bool:
         return matches(glob, name) or (self.cold and matches(glob, name + COLD_SUFFIX))
-
-
-@dataclass(frozen=True)
-class Effort:
-    """What one process does with a benchmark."""
-
-    seconds: float = 0.06
-    """Of sampling."""
-    check: bool = True
-    describe: bool = False
-    """Record the launches. `Devices.watch` must have come before the set-up."""
-    baselines: bool = False
-    cold: bool = False

@@ -6,6 +6,7 @@ from typing import Any
 
 from perftrack.analysis.compare.comparison import Comparison, Row
 from perftrack.report import wording
+from perftrack.report.notes import sentences
 
 
 def comparison_data(comparison: Comparison) -> dict[str, Any]:
@@ -13,7 +14,7 @@ def comparison_data(comparison: Comparison) -> dict[str, Any]:
 
     def notes(row: Row) -> list[str]:
         doubtful = command and wording.may_have_regressed(row)
-        return [*row.notes, *([f"To settle it: {command}"] if doubtful else [])]
+        return [*sentences(row.notes), *([f"To settle it: {command}"] if doubtful else [])]
 
     rows = [
         {

@@ -15,6 +15,7 @@ from markupsafe import Markup
 
 from perftrack import __version__
 from perftrack.report import wording
+from perftrack.report.notes import sentence
 
 _STATIC = Path(__file__).with_name("static")
 
@@ -64,6 +65,10 @@ def _environment() -> jinja2.Environment:
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.globals.update(
-        asset=_asset, plotly_name=plotly_name, wording=wording, version=__version__
+        asset=_asset,
+        plotly_name=plotly_name,
+        wording=wording,
+        sentence=sentence,
+        version=__version__,
     )
     return environment

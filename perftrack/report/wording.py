@@ -9,8 +9,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from perftrack.analysis.compare.comparison import Comparison, Row, format_ratio, ratio_of
-from perftrack.analysis.compare.verdict import UNREPLICATED
+from perftrack.analysis.notes import NoteKind
 from perftrack.model import TIME, Metric, Result
+from perftrack.report.notes import sentences
 from perftrack.units import format_value
 
 # A verdict always has a word and a sign beside its colour.
@@ -119,7 +120,12 @@ def cells(row: Row) -> tuple[str, ...]:
 
 def own_notes(row: Row) -> list[str]:
     """Without the note that `caveats` gives once for all rows."""
-    return [note for note in row.notes if note != UNREPLICATED]
+    return sentences(row.notes, without=NoteKind.UNREPLICATED)
+
+
+def card_notes(row: Row) -> list[str]:
+    """Without the differences, which a card shows as a table."""
+    return sentences(row.notes, without=NoteKind.CHANGED)
 
 
 def may_have_regressed(row: Row) -> bool:
@@ -192,12 +198,14 @@ def context(comparison: Comparison) -> str:
 def caveats(comparison: Comparison) -> list[str]:
     """What holds for the comparison as a whole."""
     notes = []
-    if comparison.shift:
-        notes.append(f"The machine shifted: {comparison.shift.evidence}.")
+    if shift := comparison.shift:
+        together = f"{shift.moved} of {shift.controls} timings of unchanged code moved together"
+        evidence = [together] * (shift.controls >= 2) + [str(cause) for cause in shift.causes]
+        notes.append(f"The machine shifted: {'; '.join(evidence)}.")
     if comparison.stand_in:
-        commit = comparison.stand_in.asked.partition(" ")[0]
+        commit = comparison.stand_in.commit[:7]
         notes.append(f"To measure the base itself: perftrack run --commit {commit}")
-    if unreplicated := sum(UNREPLICATED in row.notes for row in comparison.rows):
+    if unreplicated := sum(row.has_note(NoteKind.UNREPLICATED) for row in comparison.rows):
         notes.append(
             f"{count(unreplicated, 'row')} unreplicated (one process, no history): no interval, "
             "and flagged only from 10% or a set limit."

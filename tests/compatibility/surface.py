@@ -17,7 +17,7 @@ from tests.kernels.dry_run import suite
 from tests.projects import command_project, python_project
 
 _KERNELS = Path(perftrack.__file__).parent / "kernels"
-_EXCEPTIONS_AND_SEARCH = ("BuildError", "Skip", "Search")
+_BENCHMARK_NAMES = ("BuildError", "Skip", "Search", "Config", "Call")
 # Keyed by what the machine or the user supplies, so their keys are not fields.
 _OPEN_TABLES = ("environment", "params", "config")
 
@@ -41,7 +41,7 @@ def _choices(hint):
 
 
 def python_names():
-    public = {"perftrack": perftrack.__all__, "perftrack.benchmark": _EXCEPTIONS_AND_SEARCH}
+    public = {"perftrack": perftrack.__all__, "perftrack.benchmark": _BENCHMARK_NAMES}
     for file in sorted([*_KERNELS.glob("*/cpu.py"), *_KERNELS.glob("*/cuda.py")]):
         module = f"perftrack.kernels.{file.parent.name}.{file.stem}"
         public[module] = import_module(module).__all__

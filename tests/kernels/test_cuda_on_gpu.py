@@ -23,7 +23,7 @@ def _separate_allocations():
 
 
 def assert_right(call):
-    from perftrack.collect.worker.cuda.arrays import relative_error
+    from perftrack.collect.worker.cuda.outputs import relative_error
 
     out, reference, tolerance = call()
     assert relative_error(out, reference()) <= tolerance

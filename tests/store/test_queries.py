@@ -57,7 +57,7 @@ def test_a_history_has_one_point_a_commit_and_ends_with_its_version(opened):
     history = assemble(opened.points(), "abcd")
     series = [(s.name, s.positions.tolist(), s.values.tolist()) for s in history.series]
     assert series == [("x", [0, 2], [1, 3]), ("x", [3], [4]), ("y", [2], [1])]
-    assert "version" in history.series[0].ended and history.outside == 1
+    assert history.series[0].ended.kind.name == "OTHER_VERSION" and history.outside == 1
     assert [(failure.position, failure.status) for failure in history.failures] == [(1, "wrong")]
 
 

@@ -7,6 +7,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Literal
 
+from perftrack.analysis.notes import Note, NoteKind
 from perftrack.model import Metric, Result, Run
 from perftrack.repo import Commit
 from perftrack.units import Better
@@ -51,7 +52,7 @@ class Row:
     ratio: float | None = None  # head over base
     interval: tuple[float, float] | None = None  # of the ratio, at 95%
     effect: float = 0.0  # the log of the ratio of costs: above zero is worse, whatever the unit
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     notable: bool = False  # not flagged, yet it moved too far to be folded away
     missing: bool = False  # it was ok in the base, and the head should have measured it
     accepted: bool = False  # waived by a commit trailer
@@ -73,6 +74,13 @@ class Row:
         return "missing" if self.missing else "notable" if self.notable else self.verdict
 
     @property
+    def is_speed(self) -> bool:
+        return self.unit == "s" or self.better == "higher"
+
+    def has_note(self, kind: NoteKind) -> bool:
+        return any(note.kind is kind for note in self.notes)
+
+    @property
     def fails(self) -> bool:
         return not self.accepted and (self.missing or self.verdict in ("broken", "regressed"))
 
@@ -82,7 +90,9 @@ class MachineShift:
     """The whole machine ran at another speed."""
 
     effect: float
-    evidence: str
+    moved: int  # of the controls: timings of unchanged code
+    controls: int
+    causes: tuple[Difference, ...]  # in the driver, the clocks or the throttling
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,6 +100,7 @@ class StandIn:
     """The base had no run, so an ancestor `distance` commits before it was used."""
 
     asked: str
+    commit: str
     distance: int
 
 

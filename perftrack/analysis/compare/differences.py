@@ -11,30 +11,30 @@ from typing import Any
 from perftrack.analysis.compare.comparison import Difference, Row
 from perftrack.analysis.compare.machine_shift import describe, flatten
 from perftrack.analysis.figures import KERNEL_FIGURES, kernels_of, show_bytes
+from perftrack.analysis.notes import NoteKind, note
 from perftrack.model import Fields, Result
 
-IDENTICAL = "The machine code is identical."
 
-
-def explain(row: Row, toolchain: Sequence[Difference]) -> Row:
+def with_differences(row: Row, toolchain: Sequence[Difference]) -> Row:
     old, new = row.base_result, row.head_result
     if old is None or new is None:
         return row
     differences = (*_differences(old, new), *toolchain)
     notes = []
     if differences:
-        notes.append(f"Changed: {'; '.join(map(str, differences))}.")
+        notes.append(note(NoteKind.CHANGED, differences=differences))
     old_code, new_code = old.details.get("code"), new.details.get("code")
     if old_code and new_code:
-        notes.append(IDENTICAL if old_code == new_code else "The machine code changed.")
+        same = old_code == new_code
+        notes.append(note(NoteKind.SAME_MACHINE_CODE if same else NoteKind.OTHER_MACHINE_CODE))
     elif old.digest and old.digest == new.digest:
-        notes.append("The measured source is identical.")
+        notes.append(note(NoteKind.SAME_SOURCE))
     sources = old.details.get("source"), new.details.get("source")
     source_diff = ""
     if isinstance(sources[0], str) and isinstance(sources[1], str):
         source_diff = _source_diff(sources[0], sources[1])
     if source_diff:
-        notes.append("The generated source changed.")
+        notes.append(note(NoteKind.OTHER_GENERATED_SOURCE))
     return replace(
         row, differences=differences, source_diff=source_diff, notes=(*row.notes, *notes)
     )

@@ -13,12 +13,11 @@ from perftrack.analysis.compare.comparison import (
     Difference,
     MachineShift,
     Row,
-    format_ratio,
-    ratio_of,
 )
 from perftrack.analysis.compare.estimate import process_logs, welch
 from perftrack.analysis.compare.verdict import MINIMUM_EFFECT
 from perftrack.analysis.noise import MAD_TO_SIGMA
+from perftrack.analysis.notes import NoteKind, note
 from perftrack.model import VENDOR_TIME, Fields, Run
 
 _SETS_THE_SPEED = re.compile(r"driver|clock|throttl|other_processes|^(gpu|cpu)$", re.IGNORECASE)
@@ -82,56 +81,51 @@ def discount_machine(
 ) -> tuple[list[Row], MachineShift | None]:
     """Withdraw the verdicts that the machine can account for.
 
-    Unchanged code is the witness. Without one, everything moving at once is the machine's doing
+    Unchanged code serves as a control. Without any, a move of everything is put down to the machine
     only if its driver, clocks or throttling differ; otherwise the commit slowed everything.
     """
     differences = environment_differences(base.environment, head.environment)
-    causes = "; ".join(str(d) for d in differences if _SETS_THE_SPEED.search(d.what))
-    timed = [r for r in rows if r.verdict in _MEASURED and r.ratio and _is_speed(r)]
-    witnesses = [_move(row) for row in timed if same_code(row)]
+    causes = tuple(d for d in differences if _SETS_THE_SPEED.search(d.what))
+    timed = [r for r in rows if r.verdict in _MEASURED and r.ratio and r.is_speed]
+    controls = [_move(row) for row in timed if same_code(row)]
     if not any(d.what.startswith("libraries.") for d in differences):
-        witnesses += _vendor_moves(timed)
+        controls += _vendor_moves(timed)
 
     moves: list[float] = []
-    if len(witnesses) >= 2:
-        moves = _together(witnesses, least=2 if len(witnesses) == 2 else 3)
-        evidence = f"{len(moves)} of {len(witnesses)} timings of unchanged code moved together"
-        evidence += f"; {causes}" if causes else ""
+    if len(controls) >= 2:
+        moves = _together(controls, least=2 if len(controls) == 2 else 3)
     elif causes:
-        moves, evidence = _together([_move(row) for row in timed], least=1), causes
+        moves = _together([_move(row) for row in timed], least=1)
 
     shift, spread = None, 0.0
     if moves and any(row.verdict != "unchanged" for row in timed):
-        shift = MachineShift(median(moves), evidence)
+        shift = MachineShift(median(moves), len(moves), len(controls), causes)
         spread = MAD_TO_SIGMA * median(abs(move - shift.effect) for move in moves)
     subject = {id(row) for row in timed}
     return [_discount(r, shift, spread, causes) if id(r) in subject else r for r in rows], shift
 
 
-def _discount(row: Row, shift: MachineShift | None, spread: float, causes: str) -> Row:
+def _discount(
+    row: Row, shift: MachineShift | None, spread: float, causes: Sequence[Difference]
+) -> Row:
     flagged = row.verdict in ("regressed", "improved")
     if shift is None:
         if flagged and causes and same_code(row):
-            note = f"Its code is unchanged and the machine differs: {causes}."
-            return replace(row, verdict="inconclusive", notable=True, notes=(note, *row.notes))
+            why = note(NoteKind.MACHINE_DIFFERS, causes=causes)
+            return replace(row, verdict="inconclusive", notable=True, notes=(why, *row.notes))
         return row
     own = row.effect - shift.effect
     # Benchmarks feel one shift unequally, so standing out takes a margin that grows with it.
     margin = max(MINIMUM_EFFECT, 3 * spread, abs(shift.effect) / 2) + _move(row)[1]
-    size = format_ratio(ratio_of(shift.effect))
     against_it = row.effect * shift.effect < 0
     if flagged and not same_code(row) and (against_it or own * row.effect > 0):
         if against_it or abs(own) > margin:
-            note = f"Beyond the machine's shift of {size}, it moved {format_ratio(ratio_of(own))}."
-            return replace(row, notes=(note, *row.notes))
+            why = note(NoteKind.BEYOND_SHIFT, shift=shift.effect, own=own)
+            return replace(row, notes=(why, *row.notes))
     elif row.verdict == "unchanged" and (same_code(row) or own <= margin):
         return row
-    note = f"The whole machine shifted by {size}, so the commit is not blamed."
-    return replace(row, verdict="inconclusive", notable=own > margin, notes=(note, *row.notes))
-
-
-def _is_speed(row: Row) -> bool:
-    return row.unit == "s" or row.better == "higher"
+    why = note(NoteKind.WITHIN_SHIFT, shift=shift.effect)
+    return replace(row, verdict="inconclusive", notable=own > margin, notes=(why, *row.notes))
 
 
 def _move(row: Row) -> tuple[float, float]:

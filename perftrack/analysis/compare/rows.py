@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from perftrack.analysis.comparability import why_incomparable
 from perftrack.analysis.compare.comparison import Comparison, Row, Verdict
-from perftrack.analysis.compare.differences import explain
+from perftrack.analysis.compare.differences import with_differences
 from perftrack.analysis.compare.estimate import across_suite
 from perftrack.analysis.compare.machine_shift import (
     discount_machine,
@@ -18,22 +18,16 @@ from perftrack.analysis.compare.verdict import Evidence, judge, weigh
 from perftrack.analysis.figures import implausible
 from perftrack.analysis.history.series import Series
 from perftrack.analysis.noise import history_noise
+from perftrack.analysis.notes import Note, NoteKind, note
 from perftrack.config import matches
 from perftrack.model import BROKEN, COLD_SUFFIX, TIME, VENDOR_TIME, Metric, Result, Run
 from perftrack.store.points import entry_of
 from perftrack.units import conversion
 
-# The rounds after which a pair is judged. Each look gets an equal share of the rate.
+# The rounds after which a pair is judged. The false alarm rate is divided equally among them.
 LOOKS = (6, 10, 16, 26, 40)
 HISTORY_RUNS = 40
 
-_FAILED = {
-    "wrong": "gave a wrong result",
-    "build_error": "did not build",
-    "crashed": "crashed",
-    "timeout": "timed out",
-    "skipped": "was skipped",
-}
 _ORDER = ("broken", "regressed", "missing", "notable", "improved", "fixed", "incomparable")
 _ORDER_OF_REST = ("removed", "added", "inconclusive", "unchanged")
 
@@ -60,10 +54,7 @@ def compare(
     same_testbed = base.testbed.name == head.testbed.name
     barrier = None
     if not same_testbed and not across_testbeds:
-        barrier = (
-            f"Measured on different testbeds, {base.testbed.name} and {head.testbed.name}; "
-            "--across-testbeds compares them."
-        )
+        barrier = note(NoteKind.OTHER_TESTBED, base=base.testbed.name, head=head.testbed.name)
 
     past = {(series.name, series.metric): series for series in history}
     rows: list[Row] = []
@@ -93,7 +84,7 @@ def compare(
         apart, shift = discount_machine(apart, base, head)
     rows += apart + [row for row in judged if row.name in paired]
     environment = environment_differences(base.environment, head.environment)
-    rows = [_waive(explain(row, toolchain(environment)), accepted) for row in rows]
+    rows = [_waive(with_differences(row, toolchain(environment)), accepted) for row in rows]
     return Comparison(
         base,
         head,
@@ -113,7 +104,7 @@ def limit_for(name: str, limits: Mapping[str, float]) -> float | None:
     return limits[max(globs, key=lambda g: (g == name, len(g) - g.count("*") - g.count("?")))]
 
 
-def _line_up(base: Run, head: Run, barrier: str | None) -> Iterator[Row]:
+def _line_up(base: Run, head: Run, barrier: Note | None) -> Iterator[Row]:
     """Rows that have two values to judge come out as `inconclusive`; the rest are final."""
     before = {result.name: result for result in base.results}
     after = {result.name: result for result in head.results}
@@ -128,7 +119,7 @@ def _line_up(base: Run, head: Run, barrier: str | None) -> Iterator[Row]:
         missing = False
         if verdict == "removed" and old is not None and old.status == "ok":
             missing = name.endswith(COLD_SUFFIX) in cold_or_warm and _covers(head, old)
-            notes = notes if missing else ["The head was not asked to measure it."]
+            notes = notes if missing else [note(NoteKind.NOT_ASKED_FOR)]
         metrics = _metrics(new, old)
         # A failure is the benchmark's, so it is reported once and not for each metric.
         for metric in metrics[:1] if verdict in ("broken", "incomparable") else metrics:
@@ -148,9 +139,9 @@ def _covers(run: Run, result: Result) -> bool:
     return not run.filter or any(matches(glob, each) for glob in run.filter for each in names)
 
 
-def _by_status(old: Result | None, new: Result | None) -> tuple[Verdict, list[str]]:
+def _by_status(old: Result | None, new: Result | None) -> tuple[Verdict, list[Note]]:
     notes = [
-        f"The {side} {_FAILED[result.status]}{f': {result.message}' if result.message else '.'}"
+        note(NoteKind.FAILED, side=side, status=result.status, message=result.message)
         for side, result in (("head", new), ("base", old))
         if result and result.status != "ok"
     ]
@@ -160,17 +151,17 @@ def _by_status(old: Result | None, new: Result | None) -> tuple[Verdict, list[st
     if new and new.status == "ok":
         return "fixed" if ran_before else "added", notes
     if new is None:
-        return "removed", ["The head has no result for it.", *notes]
+        return "removed", [note(NoteKind.NOT_IN_HEAD), *notes]
     return "removed" if ran_before else "incomparable", notes
 
 
-def _both_ran(old: Result, new: Result, metric: str, barrier: str | None) -> Row:
+def _both_ran(old: Result, new: Result, metric: str, barrier: Note | None) -> Row:
     if metric not in old.metrics and metric not in new.metrics:
-        return _row(new.name, metric, "incomparable", old, new, ["Neither side has a value."])
+        return _row(new.name, metric, "incomparable", old, new, [note(NoteKind.NO_VALUES)])
     if metric not in old.metrics:
         return _row(new.name, metric, "added", old, new, [])
     if metric not in new.metrics:
-        row = _row(new.name, metric, "removed", old, new, ["The head has no value for it."])
+        row = _row(new.name, metric, "removed", old, new, [note(NoteKind.NO_HEAD_VALUE)])
         return replace(row, missing=metric == TIME or not new.metrics)
     if reason := barrier or why_incomparable(entry_of(old, metric), entry_of(new, metric)):
         return _row(new.name, metric, "incomparable", old, new, [reason])
@@ -193,11 +184,12 @@ def _row(
     verdict: Verdict,
     old: Result | None,
     new: Result | None,
-    notes: list[str],
+    notes: list[Note],
 ) -> Row:
     results = [result for result in (new, old) if result]
     warnings = [w for r in results for w in r.warnings] + (implausible(new) if new else [])
-    row = Row(name, metric, verdict, old, new, notes=(*notes, *dict.fromkeys(warnings)))
+    notes = notes + [note(NoteKind.WARNING, text=text) for text in dict.fromkeys(warnings)]
+    row = Row(name, metric, verdict, old, new, notes=tuple(notes))
     known = next((r.metrics[metric] for r in results if metric in r.metrics), None)
     return replace(row, unit=known.unit, better=known.better) if known else row
 
@@ -206,8 +198,7 @@ def _waive(row: Row, accepted: Sequence[str]) -> Row:
     glob = next((g for g in accepted if matches(g, row.name)), None) if row.fails else None
     if glob is None:
         return row
-    note = f"Accepted by the commit trailer Perftrack-Accept: {glob}"
-    return replace(row, accepted=True, notes=(note, *row.notes))
+    return replace(row, accepted=True, notes=(note(NoteKind.ACCEPTED, glob=glob), *row.notes))
 
 
 def _worst_first(row: Row) -> tuple[int, bool, float, str, str]:

@@ -1,4 +1,4 @@
-"""When a paired run may look at its results, and which benchmarks need more rounds."""
+"""The stopping rule of a paired run: when it tests, and which benchmarks get more rounds."""
 
 from __future__ import annotations
 

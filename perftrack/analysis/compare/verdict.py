@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, replace
 
-from perftrack.analysis.compare.comparison import Row, Verdict, format_ratio, ratio_of
+from perftrack.analysis.compare.comparison import Row, Verdict, ratio_of
 from perftrack.analysis.compare.estimate import Estimate, matched, overlap, process_logs, welch
 from perftrack.analysis.noise import Noise
+from perftrack.analysis.notes import Note, NoteKind, note
 from perftrack.model import Metric
-from perftrack.units import format_value
 
 # The chance of any false alarm in a whole comparison. Real timings are not quite normal, so this
 # is a little under the 1% that is promised.
@@ -23,7 +23,6 @@ INTERVAL_MISS = 0.05
 _SUSPECT_RATE = 0.05
 _GROSS_ERRORS = 5
 _ROUNDING = 1e-9
-UNREPLICATED = "Unreplicated: one process and no history, so there is no interval."
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,7 +84,8 @@ def weigh(row: Row, noise: Noise | None, limit: float | None, looks: int | None)
         estimate = Estimate(center, math.sqrt(2) * noise.sigma, noise.freedom)
 
     results = (row.base_result, row.head_result)
-    on_cpu = any(result and (result.protocol or "").startswith("cpu") for result in results)
+    # A busy CPU moves speeds, but not counts or sizes.
+    on_cpu = row.is_speed and any(r and (r.protocol or "").startswith("cpu") for r in results)
     if noise and noise.established:
         minimum = MINIMUM_EFFECT
     elif not replicated:
@@ -116,11 +116,10 @@ def judge(evidence: Evidence, chance: float) -> Row:
     size = abs(row.effect)
     notable = verdict == "inconclusive" and _is_suspect(evidence, chance)
     if evidence.limit is not None and row.effect > 0:
-        limit = f"{100 * evidence.limit:g}%"
         if verdict == "regressed":
-            notes.append(f"Over its limit of {limit}.")
+            notes.append(note(NoteKind.OVER_LIMIT, limit=evidence.limit))
         elif evidence.threshold(-1) <= size < evidence.threshold(1):
-            notes.append(f"Within its limit of {limit}.")
+            notes.append(note(NoteKind.WITHIN_LIMIT, limit=evidence.limit))
             notable = size >= NOTABLE_EFFECT
     return replace(row, verdict=verdict, notes=(*notes, *row.notes), notable=notable)
 
@@ -150,50 +149,51 @@ def _moved(effect: float) -> Verdict:
     return "regressed" if effect > 0 else "improved"
 
 
-def _without_logs(evidence: Evidence) -> tuple[Verdict, list[str]]:
+def _without_logs(evidence: Evidence) -> tuple[Verdict, list[Note]]:
     base, head, effect = evidence.base, evidence.head, evidence.row.effect
     if base.value and head.value:
         verdict, notes = _unreplicated(evidence)
-        return verdict, ["A negative value has no ratio.", *notes[1:]]
+        return verdict, [
+            note(NoteKind.NEGATIVE),
+            *(n for n in notes if n.kind != NoteKind.UNREPLICATED),
+        ]
     if base.unit == "s":
-        side = "head" if base.value else "base" if head.value else "base and the head"
-        notes = [f"The time in the {side} is 0, below the timer's resolution."]
+        zeros = [side for side, metric in (("base", base), ("head", head)) if not metric.value]
+        notes = [note(NoteKind.ZERO_TIME, sides=zeros)]
         if not head.value and effect:
             return "inconclusive", notes
     else:
-        notes = ["It grew from zero."] if head.value > 0 else []
+        notes = [note(NoteKind.FROM_ZERO)] if head.value > 0 else []
     return _moved(effect) if effect else "unchanged", notes
 
 
-def _unreplicated(evidence: Evidence) -> tuple[Verdict, list[str]]:
+def _unreplicated(evidence: Evidence) -> tuple[Verdict, list[Note]]:
     effect = evidence.row.effect
     if abs(effect) < evidence.threshold(effect):
-        return "unchanged", [UNREPLICATED]
+        return "unchanged", [note(NoteKind.UNREPLICATED)]
     if overlap(evidence.base, evidence.head):
-        return "inconclusive", [UNREPLICATED, "The two sides' samples overlap."]
-    return _moved(effect), [UNREPLICATED]
+        return "inconclusive", [note(NoteKind.UNREPLICATED), note(NoteKind.SAMPLES_OVERLAP)]
+    return _moved(effect), [note(NoteKind.UNREPLICATED)]
 
 
 def _tested(
     evidence: Evidence, estimate: Estimate, significant: bool, bounds: tuple[float, float]
-) -> tuple[Verdict, list[str]]:
+) -> tuple[Verdict, list[Note]]:
     effect, noise = evidence.row.effect, evidence.noise
     notes = []
     if noise:
         if min(len(evidence.base.samples), len(evidence.head.samples)) < 2:
-            notes.append("Unreplicated: one process, so the interval comes from history alone.")
-        notes.append(f"Run-to-run noise is {100 * noise.sigma:.2g}% over {noise.runs} runs.")
+            notes.append(note(NoteKind.HISTORY_ONLY))
+        notes.append(note(NoteKind.NOISE, sigma=noise.sigma, runs=noise.runs))
         if noise.states:
-            low, high = (format_value(state, evidence.row.unit) for state in noise.states)
-            notes.append(f"It is two-state: its history flips between {low} and {high}.")
+            notes.append(note(NoteKind.TWO_STATE, states=noise.states, unit=evidence.row.unit))
 
     center = evidence.sign * estimate.center
     size = min(abs(center), abs(effect)) if center * effect > 0 else 0.0
     if size >= evidence.threshold(effect) and (significant or _gross(evidence, estimate)):
         if not noise or not noise.is_usual(size):
             return _moved(effect), notes
-        usual = format_ratio(ratio_of(noise.excursion)).lstrip("+")
-        return "inconclusive", [f"Its history often moves by {usual} and comes back.", *notes]
+        return "inconclusive", [note(NoteKind.USUAL_MOVE, size=noise.excursion), *notes]
 
     best, worst = sorted(evidence.sign * bound for bound in bounds)
     # An effect below the benchmark's own noise is one that nobody could act on.
@@ -203,9 +203,11 @@ def _tested(
         return "unchanged", notes
     if best > 0 or worst < 0:
         small = size < evidence.threshold(effect)
-        reason = "too small to flag" if small else "not significant across the whole suite"
-        return "inconclusive", [f"It moved, but that is {reason}.", *notes]
-    return "inconclusive", ["The interval allows both no change and one that matters.", *notes]
+        return "inconclusive", [
+            note(NoteKind.TOO_SMALL if small else NoteKind.NOT_SIGNIFICANT),
+            *notes,
+        ]
+    return "inconclusive", [note(NoteKind.WIDE_INTERVAL), *notes]
 
 
 def _gross(evidence: Evidence, estimate: Estimate) -> bool:

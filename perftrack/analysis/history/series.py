@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from perftrack.analysis.comparability import why_incomparable
+from perftrack.analysis.notes import Note
 from perftrack.model import BROKEN, Run, Status
 from perftrack.store.points import Entry, RunPoints, RunSummary
 from perftrack.units import conversion
@@ -29,7 +30,7 @@ class Series:
     values: Floats
     errors: Floats  # relative standard errors; NaN where there was one process
     sources: Indices  # into `History.runs`
-    ended: str | None = None  # why a newer series of this name took over
+    ended: Note | None = None  # why a newer series of this name took over
 
     @property
     def name(self) -> str:
@@ -143,7 +144,7 @@ def _join(
     units = [piece.entry.unit for piece in pieces]
     errors = np.concatenate([piece.errors for piece in pieces])[order]
 
-    cuts: list[tuple[int, str | None]] = []
+    cuts: list[tuple[int, Note | None]] = []
     for index in np.flatnonzero(np.diff(owners)).tolist():
         old, new = pieces[owners[index]].entry, pieces[owners[index + 1]].entry
         if old != new and (reason := why_incomparable(old, new)):

@@ -14,6 +14,7 @@ from typing import Any
 
 from perftrack import __version__
 from perftrack.collect.machine.gpu import Gpu, conditions
+from perftrack.kernels.cpu.cores import usable_cores
 
 _FILLER = r"\((r|tm)\)|@.*|\b(nvidia|geforce|cpu|processor|\d+-core|with .*)\b"
 _READING_SECONDS = 1.0
@@ -21,7 +22,7 @@ _READING_SECONDS = 1.0
 
 def testbed_name(gpu: Gpu | None) -> str:
     """A slug of the GPU's model, or else of the CPU's model and usable cores."""
-    return slug(gpu.name) if gpu else f"{slug(cpu_model())}-{usable_cores()}c"
+    return slug(gpu.name) if gpu else f"{slug(cpu_model())}-{_cores_in_name()}c"
 
 
 def slug(model: str) -> str:
@@ -54,8 +55,12 @@ def allowed_cores() -> list[int]:
     return list(range(os.cpu_count() or 1))
 
 
-def usable_cores() -> int:
-    """Within both the affinity mask and a container's quota."""
+def _cores_in_name() -> int:
+    """The affinity mask, or the container's quota rounded up.
+
+    Histories are stored under the testbed's name, so this rule can never change. The number of
+    threads to use is `usable_cores`.
+    """
     cores = len(allowed_cores())
     group = Path("/sys/fs/cgroup")
     for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):

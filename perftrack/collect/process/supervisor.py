@@ -1,25 +1,21 @@
 """Asking a worker process to do something that may crash it or hang it.
 
-Requests and replies are lines of JSON on a socket of their own, so nothing that a benchmark prints
-can disturb them. `serving.py` is the other end.
+Messages travel on a socket of their own, so nothing that a benchmark prints can disturb them.
+`worker/server.py` is the other end.
 """
 
-import json
 import os
-import select
 import signal
-import socket
-import sys
 import time
-from collections.abc import Mapping
 from contextlib import suppress
+from multiprocessing import Pipe
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
+from perftrack.collect.checkout import Checkout
 from perftrack.collect.process.child import Child, ending
+from perftrack.collect.worker.messages import Message, Reply, Stage
 from perftrack.model import Status
-
-Message = dict[str, Any]
 
 _START_SECONDS = 120.0
 _POLL_SECONDS = 0.25
@@ -49,48 +45,33 @@ class Worker:
     The process starts at once and boots in the background; the first request waits for it.
     """
 
-    def __init__(self, handler: str, cwd: Path, env: Mapping[str, str] | None = None) -> None:
-        self.notes: Message = {}
-        """What the worker has said while on the latest request, such as its `stage`."""
+    def __init__(self, handler: str, checkout: Checkout) -> None:
+        self.stage = Stage("start-up")
+        """The last that the worker has announced."""
         self.alive = True
         self._booted = False
-        self._received = b""
-        self._socket, theirs = socket.socketpair()
-        home = str(Path(__file__).parents[3])
+        self._connection, theirs = Pipe()
         with theirs:
-            argv = [sys.executable, "-P", "-c", _BOOTSTRAP, home, handler, str(theirs.fileno())]
-            self._child = Child(argv, cwd, env or worker_environment(), pass_fds=[theirs.fileno()])
+            descriptor, home = theirs.fileno(), str(Path(__file__).parents[3])
+            argv = [checkout.python, "-P", "-c", _BOOTSTRAP, home, handler, str(descriptor)]
+            self._child = Child(argv, checkout.root, worker_environment(), pass_fds=[descriptor])
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def ask(self, request: Message, timeout: float) -> Message:
-        """The reply. `timeout` is for each stage that the worker announces, not for them all."""
-        self.post(request)
-        return self.reply(timeout)
-
-    def post(self, request: Message) -> None:
-        """The first half of `ask`, for when several workers are to work at once."""
+    def post(self, request: Message[Any]) -> None:
         if self._booted:
             self._child.forget_output()
         self._child.process.send_signal(signal.SIGCONT)
         with suppress(OSError):  # `reply` reports a dead worker
-            self._socket.sendall(json.dumps(request).encode() + b"\n")
+            self._connection.send(request)
 
-    def reply(self, timeout: float) -> Message:
-        if not self._booted:
-            self.notes = {"stage": "start-up"}
-            self._receive(_START_SECONDS)
-            self._booted = True
-        self.notes = {}
-        while "reply" not in (message := self._receive(timeout * self.notes.get("patience", 1))):
-            self.notes |= message
-        if message.get("last"):
+    def reply(self, timeout: float) -> Any:
+        """`timeout` is for each stage that the worker announces, not for them all."""
+        patience = timeout if self._booted else _START_SECONDS
+        while isinstance(message := self._receive(patience), Stage):
+            self.stage, patience = message, timeout * message.patience
+        self._booted = True
+        if message.last:
             self.close()
-        return dict(message["reply"])
+        return message.value
 
     def pause(self) -> None:
         """Freeze it until the next request, so that its spinning threads disturb no other."""
@@ -103,52 +84,45 @@ class Worker:
             if self.alive and self._booted:
                 self._child.process.send_signal(signal.SIGCONT)
                 with suppress(OSError):
-                    self._socket.shutdown(socket.SHUT_WR)
-                select.select([self._socket], [], [], 2.0)
+                    self._connection.send(None)
+                    self._connection.poll(2.0)
         finally:
             self.close()
 
     def close(self) -> None:
         self.alive = False
         self._child.close()
-        self._socket.close()
+        self._connection.close()
 
-    def _receive(self, seconds: float) -> Message:
+    def _receive(self, seconds: float) -> Stage | Reply:
         # Counting polls, not the clock, keeps a suspended perftrack from blaming its worker.
         waited = 0.0
-        while b"\n" not in self._received:
-            if select.select([self._socket], [], [], _POLL_SECONDS)[0]:
-                try:
-                    data = self._socket.recv(1 << 16)
-                except ConnectionError:
-                    data = b""
-                if not data:
-                    raise self._died()
-                self._received += data
-                continue
+        while not self._connection.poll(_POLL_SECONDS):
             if self._child.process.poll() is not None:
                 raise self._died()
             self._child.bound_output()
             if (waited := waited + _POLL_SECONDS) >= seconds:
                 raise self._hung(seconds)
-        line, self._received = self._received.split(b"\n", 1)
-        return dict(json.loads(line))
+        try:
+            message: Stage | Reply = self._connection.recv()
+        except (EOFError, OSError):
+            raise self._died() from None
+        return message
 
     def _died(self) -> WorkerLost:
         deadline = time.monotonic() + 5
         while (code := self._child.process.poll()) is None and time.monotonic() < deadline:
             time.sleep(0.01)
         how = "closed its connection" if code is None else ending(code)
-        return self._lost("crashed", f"the worker {how}{self._stage()}")
+        return self._lost("crashed", f"the worker {how} during {self.stage.name}")
 
     def _hung(self, seconds: float) -> WorkerLost:
         self._child.process.send_signal(signal.SIGUSR2)  # it prints where it is
         time.sleep(0.1)
         advice = "if it is only slow, raise --timeout"
-        return self._lost("timeout", f"no progress for {seconds:g} s{self._stage()}; {advice}")
-
-    def _stage(self) -> str:
-        return f" during {self.notes['stage']}" if "stage" in self.notes else ""
+        return self._lost(
+            "timeout", f"no progress for {seconds:g} s during {self.stage.name}; {advice}"
+        )
 
     def _lost(self, status: Status, cause: str) -> WorkerLost:
         lines = [line for line in self._child.output().splitlines() if not _is_noise(line)]

@@ -1,16 +1,11 @@
-"""Joining what each process saw of a benchmark into one result."""
+"""Combine a benchmark's per-process samples into one result."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from statistics import median
 
-from perftrack.model import BROKEN, TIME, Details, Metric, Result, Status
-
-
-def placeholder(label: str, status: Status, message: str) -> Result:
-    """The failure of a file, build or command, whose benchmarks therefore have no known names."""
-    return Result(label, status, message=message, details=Details(placeholder=True))
+from perftrack.model import BROKEN, TIME, Details, Metric, Result
 
 
 def combine(seen: Sequence[Result]) -> Result:
@@ -29,6 +24,10 @@ def combine(seen: Sequence[Result]) -> Result:
         warnings.append(
             f"{left_out} of {len(good)} processes timed it another way; they are left out"
         )
+    # One process that did not settle was most likely disturbed.
+    times = [result.metrics[TIME] for result in good if TIME in result.metrics]
+    if 2 * sum(time.extra.get("steady") is False for time in times) > len(good):
+        warnings.append("it was still getting faster when timed; raise Case(warmup=)")
     names = dict.fromkeys(name for result in alike for name in result.metrics)
     metrics = {
         name: _metric([r.metrics[name] for r in alike if name in r.metrics]) for name in names
@@ -37,12 +36,7 @@ def combine(seen: Sequence[Result]) -> Result:
         alike[0],
         metrics=metrics,
         details=_details([*alike, *good], metrics.get(TIME)),
-        # What a single process complains of is most likely that process's luck.
-        warnings=tuple(
-            warning
-            for warning, count in Counter(warnings).items()
-            if "getting faster" not in warning or 2 * count > len(good)
-        ),
+        warnings=tuple(dict.fromkeys(warnings)),
     )
 
 
@@ -56,6 +50,7 @@ def _metric(parts: Sequence[Metric]) -> Metric:
     )
     # A summary that one process printed does not describe them all.
     extra = {key: item for key, item in first.extra.items() if key != "spread" or len(parts) == 1}
+    extra.pop("steady", None)
     return replace(first, value=median(map(median, samples)), samples=samples, extra=extra)
 
 

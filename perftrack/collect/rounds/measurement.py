@@ -12,7 +12,7 @@ from perftrack.collect.machine import facts
 from perftrack.collect.machine.locks import device_lock
 from perftrack.collect.process.interrupts import uninterrupted
 from perftrack.collect.rounds.schedule import Progress, Rounds
-from perftrack.collect.rounds.side import Subject
+from perftrack.collect.rounds.side import Side
 from perftrack.collect.settings import Settings
 from perftrack.config import FILE_NAME
 from perftrack.credentials import conceal_messages
@@ -28,8 +28,8 @@ class Measurement:
         self, checkouts: Sequence[Checkout], settings: Settings, progress: Progress
     ) -> None:
         self.settings, self._progress = settings, progress
-        self.subjects = [Subject(checkout, settings) for checkout in checkouts]
-        self.rounds = Rounds(self.subjects, progress)
+        self.sides = [Side(checkout, settings) for checkout in checkouts]
+        self.rounds = Rounds(self.sides, progress)
         self._gpu = settings.gpu if settings.on_gpu else None
         self._environment = facts.environment(self._gpu)
         self._testbed = testbed_of(settings)
@@ -47,23 +47,23 @@ class Measurement:
         partial = False
         try:
             with device_lock(self._gpu, self._progress.say), ExitStack() as workers:
-                for subject in self.subjects:
-                    workers.callback(subject.close)
+                for side in self.sides:
+                    workers.callback(side.close)
                 self._started = datetime.now(UTC).isoformat(timespec="microseconds")
                 self.rounds.prepare()
                 plan(self)
-                head = self.subjects[-1]
+                head = self.sides[-1]
                 for glob in head.unmet_filters() if head.results() else ():
                     self._progress.say(f"warning: no benchmark matches {glob!r}")
         except (KeyboardInterrupt, OSError, PerftrackError) as cause:
             partial = True
-            if not (keep_partial and self.subjects[-1].results()):
+            if not (keep_partial and self.sides[-1].results()):
                 raise
             self._progress.say(f"stopped early: {str(cause) or 'interrupted'}")
         with uninterrupted():
             return [
-                conceal_messages(replace(_as_still_true(run, subject.checkout), partial=partial))
-                for run, subject in zip(self.runs(), self.subjects, strict=True)
+                conceal_messages(replace(_as_still_true(run, side.checkout), partial=partial))
+                for run, side in zip(self.runs(), self.sides, strict=True)
             ]
 
     def runs(self) -> list[Run]:
@@ -71,23 +71,23 @@ class Measurement:
         conditions = self.rounds.monitor.summary()
         return [
             Run(
-                results=tuple(subject.results(other if other is not subject else None)),
-                commit=subject.checkout.commit,
+                results=tuple(side.results(other if other is not side else None)),
+                commit=side.checkout.commit,
                 testbed=self._testbed,
                 id=uuid.uuid4().hex,
                 started=self._started,
-                branch=subject.checkout.branch,
-                dirty=bool(subject.checkout.uncommitted),
+                branch=side.checkout.branch,
+                dirty=bool(side.checkout.uncommitted),
                 quick=self.settings.quick,
                 filter=self.settings.filters,
                 pair=self._pair,
-                environment=self._environment | subject.functions.environment | conditions,
+                environment=self._environment | side.environment | conditions,
                 warnings=tuple(
                     f"{failure.name}, which is outside the filter, failed: {failure.message}"
-                    for failure in subject.unselected_failures()
+                    for failure in side.unselected_failures()
                 ),
             )
-            for subject, other in zip(self.subjects, reversed(self.subjects), strict=True)
+            for side, other in zip(self.sides, reversed(self.sides), strict=True)
         ]
 
 
@@ -96,8 +96,8 @@ def testbed_of(settings: Settings) -> Testbed:
     return Testbed(settings.testbed or facts.testbed_name(gpu))
 
 
-def nothing_selected(subject: Subject) -> PerftrackError:
-    filters, names = subject.settings.filters, subject.offered
+def nothing_selected(side: Side) -> PerftrackError:
+    filters, names = side.settings.filters, side.offered
     if not (names and filters):
         return PerftrackError(
             "there is nothing to measure: no benchmarks/bench_*.py declares a benchmark, "

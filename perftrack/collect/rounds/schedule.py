@@ -4,10 +4,13 @@ With two checkouts, both sides of a benchmark run back to back, so they meet the
 """
 
 import random
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 
 from perftrack.collect.machine.facts import Monitor
-from perftrack.collect.rounds.side import Subject, Task
+from perftrack.collect.rounds.side import Side, Task
+from perftrack.collect.runners.runner import Runner
+from perftrack.collect.runners.table import RUNNERS
 from perftrack.errors import PerftrackError
 from perftrack.model import Result
 
@@ -32,27 +35,23 @@ class Progress:
 
 
 class Rounds:
-    def __init__(self, subjects: Sequence[Subject], progress: Progress) -> None:
-        self.subjects, self._progress = subjects, progress
-        self._settings = subjects[0].settings
+    def __init__(self, sides: Sequence[Side], progress: Progress) -> None:
+        self.sides, self._progress = sides, progress
+        self._settings = sides[0].settings
         self.monitor = Monitor(self._settings.gpu if self._settings.on_gpu else None)
         self.done = 0
         self._random = random.Random()
-        self._next_order: dict[Task, list[Subject]] = {}
+        self._next_order: dict[Task, list[Side]] = {}
 
     def prepare(self) -> None:
-        for subject in self.subjects:
-            subject.build(self._progress.say)
-        for subject in self.subjects:
-            subject.functions.boot()
-        for subject in self.subjects:
-            subject.discover()
-        for file in self.subjects[-1].functions.empty_files:
-            self._progress.say(f"warning: {file.name} declares no @perftrack.benchmark")
+        for side in self.sides:
+            side.prepare(self._progress.say)
+        for side in self.sides:
+            side.discover(self._progress.say if side is self.sides[-1] else Progress().say)
 
     def run(self, only: Collection[str] | None = None) -> bool:
         """One more round, of all benchmarks or of some. False if there was nothing to do."""
-        pending = {subject: subject.pending(only) for subject in self.subjects}
+        pending = {side: side.pending(only) for side in self.sides}
         tasks = list(dict.fromkeys(task for own in pending.values() for task in own))
         if not tasks:
             return False
@@ -60,37 +59,46 @@ class Rounds:
             # What a benchmark inherits from the one before then shows as noise, not as a bias.
             self._random.shuffle(tasks)
         self._progress.start_round(self.done + 1, self._settings.processes, len(tasks))
-        for subject, own in pending.items():
-            subject.begin_round(own)
-        for subject in self.subjects:
-            subject.functions.await_worker()
-        for task in tasks:
-            self._progress.start_task(task.name)
-            sides = [subject for subject in self._order(task) if task in pending[subject]]
-            self._progress.end_task(self._perform(task, sides))
-            self.monitor.read(own_processes=len(self.subjects))
-        for subject in self.subjects:
-            subject.functions.end_round()
+        for kind in RUNNERS:
+            with self._started(kind, pending):
+                for task in (task for task in tasks if task.runner is kind):
+                    self._progress.start_task(task.name)
+                    sides = [side for side in self._order(task) if task in pending[side]]
+                    self._progress.end_task(self._perform(task, sides))
+                    self.monitor.read(own_processes=len(self.sides))
         self.done += 1
         self._progress.end_round()
         return True
 
-    def _order(self, task: Task) -> list[Subject]:
+    @contextmanager
+    def _started(self, kind: type[Runner], pending: dict[Side, list[Task]]) -> Iterator[None]:
+        names = {side: [t.name for t in own if t.runner is kind] for side, own in pending.items()}
+        runners = {side.runners[kind]: own for side, own in names.items() if own}
+        for runner, own in runners.items():
+            runner.start_round(own)
+        for runner in runners:
+            runner.await_start()
+        yield
+        for side in self.sides:
+            if kind in side.runners:
+                side.runners[kind].end_round()
+
+    def _order(self, task: Task) -> list[Side]:
         """Random, then reversed in the next round, so that neither side goes first more often."""
         if task in self._next_order:
             return self._next_order.pop(task)
-        order = self._random.sample(self.subjects, len(self.subjects))
+        order = self._random.sample(self.sides, len(self.sides))
         self._next_order[task] = order[::-1]
         return order
 
-    def _perform(self, task: Task, sides: Sequence[Subject]) -> list[Result]:
+    def _perform(self, task: Task, sides: Sequence[Side]) -> list[Result]:
         results: list[Result] = []
-        for index, subject in enumerate(sides):
-            for other in self.subjects:
-                if other is not subject or task.is_command:
-                    other.functions.pause()
+        for index, side in enumerate(sides):
+            for runner in (runner for each in self.sides for runner in each.runners.values()):
+                if runner is not side.runners[task.runner]:
+                    runner.pause()
             try:
-                results += subject.perform(task)
+                results += side.perform(task)
             except (KeyboardInterrupt, OSError, PerftrackError):
                 for finished in sides[:index]:
                     finished.forget_last(task)

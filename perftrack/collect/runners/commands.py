@@ -1,36 +1,57 @@
-"""A team's shell commands: builds, and programs that print their own timings."""
+"""The `[[command]]` tables of perftrack.toml: programs that print their own timings."""
 
-import os
-import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import IO
 
 from perftrack.collect.checkout import Checkout
-from perftrack.collect.machine.disk import stop_if_full
-from perftrack.collect.process.child import Child, ending
-from perftrack.collect.process.supervisor import worker_environment
-from perftrack.collect.worker.imports import own_paths
-from perftrack.config import Command, Pattern
+from perftrack.collect.process import shell
+from perftrack.collect.process.shell import CommandFailed
+from perftrack.collect.runners.runner import Build, Runner
+from perftrack.config import Command, Pattern, matches
 from perftrack.errors import PerftrackError
-from perftrack.model import BROKEN, Result, Status
+from perftrack.model import BROKEN, Result, placeholder
 
-BUILD_SECONDS = 3600.0
 RUN_SECONDS = 600.0
 
 
-class CommandFailed(Exception):
-    def __init__(self, status: Status, message: str) -> None:
-        super().__init__(message)
-        self.status = status
+class CommandRunner(Runner):
+    """A command's results are known only once it has run, so the filter applies to its output."""
 
+    def prepare(self, build: Build) -> None:
+        self._commands = {
+            c.name: c for c in self.checkout.config.commands if build(c.build, c.name)
+        }
+        self._printed: dict[str, list[str]] = {}
 
-def build(line: str, checkout: Checkout) -> None:
-    try:
-        _shell(line, checkout, BUILD_SECONDS)
-    except CommandFailed as failure:
-        raise CommandFailed("build_error", str(failure)) from None
+    def discover(self, say: Callable[[str], None]) -> list[Result]:
+        self.tasks, self.offered = list(self._commands), list(self._commands)
+        return []
+
+    def measure(self, task: str) -> list[Result]:
+        try:
+            printed = run_once(self._commands[task], self.checkout, self.settings.timeout)
+        except CommandFailed as failure:
+            status, message = failure.status, str(failure)
+            known = [Result(name, status, message=message) for name in self._printed.get(task, ())]
+            return known or [placeholder(task, status, message)]
+        whole = any(matches(glob, task) for glob in self.settings.filters)
+        results = [result for result in printed if whole or self.settings.selects(result.name)]
+        if task not in self._printed:
+            self.offered += [result.name for result in printed]
+            self._printed[task] = [result.name for result in results]
+        # With no GPU about, whatever a command times is the CPU.
+        protocol = None if self.settings.on_gpu else "cpu-command"
+        digest = self.digests.of_command()
+        return [
+            replace(
+                result,
+                protocol=result.protocol or protocol,
+                digest=result.digest or digest,
+                details={**result.details, "command": task},
+            )
+            for result in results
+        ]
 
 
 def run_once(command: Command, checkout: Checkout, timeout: float | None) -> list[Result]:
@@ -38,7 +59,7 @@ def run_once(command: Command, checkout: Checkout, timeout: float | None) -> lis
     with tempfile.TemporaryFile() as output:
         failure = None
         try:
-            _shell(command.run, checkout, command.timeout or timeout or RUN_SECONDS, output)
+            shell.run(command.run, checkout, command.timeout or timeout or RUN_SECONDS, output)
         except CommandFailed as caught:
             failure = caught
         output.seek(0)
@@ -74,33 +95,3 @@ def _read(
     if not results:
         raise PerftrackError(f"{label} holds no results")
     return list(results.values())
-
-
-def _shell(line: str, checkout: Checkout, timeout: float, stdout: IO[bytes] | None = None) -> None:
-    child = Child(["/bin/sh", "-c", line], checkout.root, _environment(checkout), stdout=stdout)
-    try:
-        waited = 0.0
-        while waited < timeout:
-            try:
-                code = child.process.wait(0.25)
-            except subprocess.TimeoutExpired:
-                waited += 0.25
-                child.bound_output()
-                continue
-            stop_if_full(child.output() if code else "")
-            if code == 0:
-                return
-            raise CommandFailed("crashed", f"`{line}` {ending(code)}\n{child.output()}".rstrip())
-        cause = f"`{line}` was stopped after {timeout:g} s; if it is only slow, raise its `timeout`"
-        raise CommandFailed("timeout", f"{cause}\n{child.output()}".rstrip())
-    finally:
-        child.close()
-
-
-def _environment(checkout: Checkout) -> dict[str, str]:
-    """In a worktree, a Python script must not import the user's checkout, installed editable."""
-    env = worker_environment() | {"PYTHONDONTWRITEBYTECODE": "1"}
-    if checkout.root != checkout.home:
-        paths = [*map(str, own_paths(checkout.root, checkout.home)), env.get("PYTHONPATH")]
-        env["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
-    return env

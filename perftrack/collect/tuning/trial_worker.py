@@ -1,83 +1,98 @@
-"""The process that tries tuning candidates. One takes them all, until a candidate ends it."""
+"""The worker that tries tuning candidates. One takes them all, until a candidate ends it."""
 
-import gc
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
-from perftrack.benchmark import Call, Case, Config, Search, Skip
-from perftrack.collect.machine.facts import usable_cores
-from perftrack.collect.settings import Effort
-from perftrack.collect.worker.functions import Measurer
-from perftrack.collect.worker.measure import failure, observe
-from perftrack.collect.worker.server import SLOW_STAGE, Channel
-from perftrack.model import TIME, Result
+from perftrack.benchmark import Config, Search
+from perftrack.collect.worker.failures import failed
+from perftrack.collect.worker.functions import FunctionSource
+from perftrack.collect.worker.handler import Handler
+from perftrack.collect.worker.messages import SLOW_STAGE, Effort, Failed, Measure, Message
+from perftrack.kernels.cpu.cores import usable_cores
+from perftrack.model import Result
 
 
-class TrialWorker(Measurer):
-    """A measurer with three more requests. `ValueError` means that a candidate does not apply."""
+@dataclass(frozen=True)
+class Candidates:
+    table: str
+    key: str
+    configs: list[Config]
 
-    def __init__(self, channel: Channel) -> None:
-        super().__init__(channel)
-        self._searches: dict[str, Search | None] = {}
 
-    def search(self, name: str) -> dict[str, Any]:
-        self._channel.stage("the listing of candidates", SLOW_STAGE)
+@dataclass(frozen=True)
+class ListCandidates(Message[Candidates | Failed | None]):
+    name: str
+
+
+@dataclass(frozen=True)
+class Compile(Message[list[Failed | None]]):
+    name: str
+    configs: Sequence[Config]
+
+
+@dataclass(frozen=True)
+class Try(Message[Result]):
+    name: str
+    config: Config
+    seconds: float
+
+
+class TrialHandler(Handler):
+    """A `ValueError` from a benchmark means that the candidate does not apply."""
+
+    source: FunctionSource
+
+    def answer(self, request: Message[Any]) -> Any:
+        match request:
+            case ListCandidates(name):
+                return self._candidates(name)
+            case Compile(name, configs):
+                return self._compile(name, configs)
+            case Try(name, config, seconds):
+                self.source.config = config
+                return super().answer(Measure(name, Effort(seconds))).result
+        return super().answer(request)
+
+    def _candidates(self, name: str) -> Candidates | Failed | None:
+        self.channel.stage("the listing of candidates", SLOW_STAGE)
         try:
-            if (search := self._search(name)) is None:
-                return {}
-            candidates = [_plain(config) for config in search.candidates]
-            return {"table": str(search.table), "key": str(search.key), "candidates": candidates}
+            if (search := _search(self.source, name)) is None:
+                return None
+            return Candidates(str(search.table), str(search.key), [*map(_plain, search.candidates)])
         except Exception as problem:
-            return _outcome(failure(name, problem))
+            return failed(problem)
 
-    def build(self, name: str, configs: list[Config]) -> dict[str, Any]:
-        self._channel.stage("compilation", SLOW_STAGE)
-        search = self._search(name)
+    def _compile(self, name: str, configs: Sequence[Config]) -> list[Failed | None]:
+        self.channel.stage("compilation", SLOW_STAGE)
+        search = _search(self.source, name)
         assert search
 
-        def build_one(config: Config) -> dict[str, Any] | None:
+        def build_one(config: Config) -> Failed | None:
             try:
                 search.build(config)
+            except ValueError as problem:
+                return Failed("skipped", str(problem))
             except Exception as problem:
-                skipped = isinstance(problem, ValueError)
-                return _outcome(failure(name, Skip(str(problem)) if skipped else problem))
+                return failed(problem)
             return None
 
         with ThreadPoolExecutor(usable_cores()) as pool:
             builds = [pool.submit(build_one, config) for config in configs]
             for _ in as_completed(builds):
-                self._channel.beat()
-        return {"failures": [build.result() for build in builds]}
-
-    def trial(self, name: str, config: Config, seconds: float) -> dict[str, Any]:
-        item = self._declared[name]
-
-        def setup() -> Case | Call:
-            try:
-                return item.benchmark.setup(**item.params, config=config)
-            except ValueError as problem:
-                raise Skip(str(problem)) from None
-
-        result = observe(name, setup, Effort(seconds), self._devices, self._channel)
-        gc.collect()
-        gc.freeze()
-        return _outcome(result)
-
-    def _search(self, name: str) -> Search | None:
-        if name not in self._searches:
-            item = self._declared[name]
-            search = item.benchmark.search
-            self._searches[name] = search(**item.params) if search else None
-        return self._searches[name]
+                self.channel.beat()
+        return [build.result() for build in builds]
 
 
-def _plain(config: Config) -> dict[str, int | str]:
+@cache
+def _search(source: FunctionSource, name: str) -> Search | None:
+    benchmark, params = source.declared[name]
+    return benchmark.search(**params) if benchmark.search else None
+
+
+def _plain(config: Config) -> Config:
     if not all(isinstance(value, int | str) for value in config.values()):
         raise TypeError(f"a candidate's values must be integers or strings: {dict(config)}")
-    return dict(config)
-
-
-def _outcome(result: Result) -> dict[str, Any]:
-    if result.status != "ok":
-        return {"status": result.status, "message": result.message}
-    return {"status": "ok", "time": result.metrics[TIME].value, "flops": result.work.get("flops")}
+    return {key: value if isinstance(value, int) else str(value) for key, value in config.items()}

@@ -1,21 +1,29 @@
-"""Trying candidate configurations of a benchmark: compile, check, time, and survive the rest."""
+"""Compiling, checking and timing candidate configurations, some of which crash or hang."""
 
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 from perftrack.benchmark import Config
 from perftrack.collect.checkout import Checkout
-from perftrack.collect.machine.facts import usable_cores
-from perftrack.collect.process.supervisor import Message, Worker, WorkerLost
+from perftrack.collect.process.session import Session
+from perftrack.collect.process.shell import build
+from perftrack.collect.process.supervisor import WorkerLost
 from perftrack.collect.runners.digests import Digests
 from perftrack.collect.settings import Settings
-from perftrack.collect.worker import discovery
-from perftrack.model import Result, Status
+from perftrack.collect.tuning.trial_worker import Compile, ListCandidates, Try
+from perftrack.collect.worker.functions import SOURCE, file_label, own_files, suite_files
+from perftrack.collect.worker.messages import Begin, Failed, Message
+from perftrack.errors import PerftrackError
+from perftrack.kernels.cpu.cores import usable_cores
+from perftrack.model import TIME, Result, Status
 from perftrack.repo import Repository
 
+T = TypeVar("T")
+
+_HANDLER = "perftrack.collect.tuning.trial_worker:TrialHandler"
 TIMEOUT_SECONDS = 10.0
 
 # Of sampling, by whether the testbed is a GPU, whose timers are steadier.
@@ -37,7 +45,7 @@ class Tunable:
 
 
 @dataclass(frozen=True)
-class Trial:
+class Attempt:
     """One candidate, tried. It is `skipped` if it does not apply, and has a time only if `ok`."""
 
     config: Config
@@ -47,90 +55,76 @@ class Trial:
     message: str | None = None
 
 
-class Trier:
+class Tuner:
     """Keeps one worker for many candidates, and replaces it when one of them has ended it."""
 
     def __init__(self, checkout: Checkout, settings: Settings) -> None:
         self._checkout, self._settings = checkout, settings
         backend = settings.backend
-        self._suite_files = discovery.suite_files(checkout.suite, backend) if backend else []
-        self.files = self._suite_files + discovery.own_files(checkout.root)
+        self._suite_files = suite_files(checkout.suite, backend) if backend else []
         self._digests = Digests(checkout.root)
-        self._worker: Worker | None = None
-        self._loaded: dict[Path, Message] = {}
+        begin = Begin(SOURCE, {"suite": str(checkout.suite)}, str(checkout.home), settings.no_gpu)
+        self._session = Session(checkout, begin, settings.timeout or TIMEOUT_SECONDS, _HANDLER)
 
     def __enter__(self) -> Self:
+        if (line := self._checkout.config.python_build) and (error := build(line, self._checkout)):
+            raise PerftrackError(f"the build failed: {error}")
         return self
 
     def __exit__(self, problem: object, *_: object) -> None:
-        if self._worker and problem:
-            self._worker.close()
-        elif self._worker:
-            self._worker.retire()
+        self._session.close(orderly=not problem)
 
-    def discover(self, file: Path, only: str | None = None) -> Iterator[Tunable | Result]:
-        """The selected benchmarks of a file that have a search; a `Result` for one that failed."""
-        in_suite = file in self._suite_files
-        listing = self._ask(file, None)
-        if "status" in listing:
-            yield Result(discovery.file_label(file, in_suite), **listing)
-        for item in listing.get("benchmarks", ()):
-            name = item["name"]
-            if not (name == only if only else self._settings.selects(name)):
-                continue
-            search = self._ask(file, {"do": "search", "name": name})
-            if "status" in search:
-                yield Result(name, **search)
-            elif search:
-                digest = self._digests.of_operator(file, None) if in_suite else _own_digest(file)
-                table = self._checkout.root / search["table"]
-                key, candidates = search["key"], search["candidates"]
-                yield Tunable(name, file, in_suite, table, key, candidates, digest)
+    def discover(self) -> list[Tunable | Result]:
+        """The selected benchmarks that have a search, and a `Result` for each failure."""
+        files = self._suite_files + own_files(self._checkout.benchmarks_root)
+        return [item for file in files for item in self._discover(file)]
 
-    def trials(self, tunable: Tunable, configs: Sequence[Config]) -> Iterator[Trial]:
+    def trials(self, tunable: Tunable, configs: Sequence[Config]) -> Iterator[Attempt]:
         """In order. Compiling and timing take turns, so that neither disturbs the other."""
         size = usable_cores()
         for first in range(0, len(configs), size):
             batch = configs[first : first + size]
-            for config, failed in zip(batch, self._build(tunable, batch), strict=True):
-                yield Trial(config, **failed) if failed else self.measure(tunable, config)
+            for config, failure in zip(batch, self._compile(tunable, batch), strict=True):
+                if failure:
+                    yield Attempt(config, failure.status, message=failure.message)
+                else:
+                    yield self.measure(tunable, config)
 
-    def measure(self, tunable: Tunable, config: Config) -> Trial:
+    def measure(self, tunable: Tunable, config: Config) -> Attempt:
         """Check and time a candidate."""
         seconds = _SAMPLING_SECONDS[self._settings.on_gpu]
-        request = {"do": "trial", "name": tunable.name, "config": config, "seconds": seconds}
-        return Trial(config, **self._ask(tunable.file, request))
+        result = self._ask(tunable.file, Try(tunable.name, config, seconds))
+        if isinstance(result, Failed) or result.status != "ok":
+            return Attempt(config, result.status, message=result.message)
+        return Attempt(config, "ok", result.metrics[TIME].value, result.work.get("flops"))
 
-    def _build(self, tunable: Tunable, configs: Sequence[Config]) -> list[Message | None]:
-        reply = self._ask(tunable.file, {"do": "build", "name": tunable.name, "configs": configs})
-        if "failures" in reply:
-            return list(reply["failures"])
+    def _discover(self, file: Path) -> Iterator[Tunable | Result]:
+        in_suite = file in self._suite_files
+        if isinstance(listing := self._session.load(str(file)), Failed):
+            yield Result(file_label(file, in_suite), listing.status, message=listing.message)
+            return
+        for name in filter(self._settings.selects, (item.name for item in listing)):
+            if isinstance(found := self._ask(file, ListCandidates(name)), Failed):
+                yield Result(name, found.status, message=found.message)
+            elif found:
+                digest = self._digests.of_operator(file, None) if in_suite else _own_digest(file)
+                table = self._checkout.root / found.table
+                yield Tunable(name, file, in_suite, table, found.key, found.configs, digest)
+
+    def _compile(self, tunable: Tunable, configs: Sequence[Config]) -> list[Failed | None]:
+        reply = self._ask(tunable.file, Compile(tunable.name, configs))
+        if not isinstance(reply, Failed):
+            return reply
         if len(configs) == 1:
             return [reply]
         # One of them took the compiler down with it. Alone, each shows whether it did.
-        return [self._build(tunable, [config])[0] for config in configs]
+        return [self._compile(tunable, [config])[0] for config in configs]
 
-    def _ask(self, file: Path, request: Message | None) -> Message:
-        """The reply of a worker that has loaded `file`, or a status and a message."""
-        timeout = self._settings.timeout or TIMEOUT_SECONDS
+    def _ask(self, file: Path, request: Message[T]) -> T | Failed:
         try:
-            if not (self._worker and self._worker.alive):
-                self._worker = Worker(
-                    "perftrack.collect.tuning.trial_worker:TrialWorker", self._checkout.root
-                )
-                self._loaded = {}
-                home, no_gpu = str(self._checkout.home), self._settings.no_gpu
-                begin = {"checkout": home, "no_gpu": no_gpu, "watch": False, "cuda": False}
-                self._worker.ask({"do": "begin", "files": [], **begin}, timeout)
-            if file not in self._loaded:
-                suite = str(self._checkout.suite) if file in self._suite_files else None
-                load = {"do": "load", "file": str(file), "suite": suite}
-                self._loaded[file] = self._worker.ask(load, timeout)
-            if request is None or "status" in self._loaded[file]:
-                return self._loaded[file]
-            return self._worker.ask(request, timeout)
+            return self._session.ask(request, [str(file)])
         except WorkerLost as lost:
-            return {"status": lost.status, "message": str(lost)}
+            return Failed(lost.status, str(lost))
 
 
 def _own_digest(file: Path) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from perftrack.benchmark import Call, Skip
@@ -55,14 +56,15 @@ class Devices:
 
     def environment(self) -> dict[str, Any]:
         """The libraries that benchmarks have loaded."""
-        from threadpoolctl import threadpool_info
-
         found = self._session.environment() if self._session else {}
         versions = {name: getattr(sys.modules.get(name), "__version__", 0) for name in _LIBRARIES}
         libraries = {name: str(version) for name, version in versions.items() if version}
         found["libraries"] = libraries | found.get("libraries", {})
-        pools = [pool for pool in threadpool_info() if pool["internal_api"] == "openblas"]
-        # SciPy brings an OpenBLAS of its own; NumPy's is the one that baselines call.
-        for pool in sorted(pools, key=lambda pool: "numpy" not in pool["filepath"])[:1]:
-            found["openblas"] = f"{pool['version']} {pool.get('architecture')}"
+        with suppress(ImportError):  # the user's environment need not have it
+            from threadpoolctl import threadpool_info
+
+            pools = [pool for pool in threadpool_info() if pool["internal_api"] == "openblas"]
+            # SciPy brings an OpenBLAS of its own; NumPy's is the one that baselines call.
+            for pool in sorted(pools, key=lambda pool: "numpy" not in pool["filepath"])[:1]:
+                found["openblas"] = f"{pool['version']} {pool.get('architecture')}"
         return found

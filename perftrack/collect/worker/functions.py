@@ -1,101 +1,110 @@
-"""The process that measures Python benchmarks. One runs them all for a round."""
+"""The source of `@perftrack.benchmark` functions: finding, importing and naming them."""
 
-import gc
-import os
-from collections.abc import Mapping
-from dataclasses import replace
+import re
+import sys
+from collections.abc import Callable, Iterator
+from importlib import import_module
+from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
-from typing import Any
+from types import ModuleType
+from typing import TypeVar
 
-from perftrack.collect.settings import Effort
-from perftrack.collect.worker import discovery, imports
-from perftrack.collect.worker.devices import Devices
-from perftrack.collect.worker.measure import failure, observe
-from perftrack.collect.worker.server import SLOW_STAGE, Channel
-from perftrack.document import to_document
-from perftrack.model import Result, Run
+from perftrack.benchmark import Benchmark, Call, Case, Config, Params, Skip
+from perftrack.collect.worker.messages import Listed
+
+T = TypeVar("T")
+
+SOURCE = f"{__name__}:FunctionSource"
+INSTALLED_SUITE = Path(__file__).parents[2] / "kernels"
+
+SUITE_PACKAGE = "_perftrack_suite"
+_ADDRESS = re.compile(r" at 0x[0-9a-f]+")
 
 
-class Measurer:
-    """Each request names a method in `do`; the rest of it is the arguments."""
+class FunctionSource:
+    def __init__(self, suite: str | None = None) -> None:
+        self._suite = Path(suite) if suite else None
+        self.declared: dict[str, tuple[Benchmark, Params]] = {}
+        self.config: Config | None = None
+        """The tuning candidate to set benchmarks up with."""
 
-    def __init__(self, channel: Channel) -> None:
-        self._channel = channel
-        self._devices = Devices()
-        self._declared: dict[str, discovery.Declared] = {}
-        self._root = Path.cwd()
-        self._import_failure: str | None = None
+    def load(self, file: Path) -> list[Listed]:
+        suite = self._suite if file.parent.parent == self._suite else None
+        module = _import_from_suite(file, suite) if suite else _import_own(file)
+        listed = []
+        for benchmark in _benchmarks(module):
+            for name, params in benchmark.instances(file_label(file, suite is not None)):
+                function = getattr(benchmark.setup, "__name__", "")
+                listed.append(Listed(without_addresses(name), function, benchmark.version))
+                self.declared[listed[-1].name] = benchmark, params
+        return listed
 
-    def __call__(self, request: dict[str, Any]) -> dict[str, Any]:
-        return dict(getattr(self, request.pop("do"))(**request))
+    def params(self, name: str) -> Params:
+        return self.declared[name][1]
 
-    def begin(
-        self, checkout: str, no_gpu: str | None, watch: bool, files: list[Any], cuda: bool
-    ) -> dict[str, Any]:
-        self._channel.stage("start-up", 20)
-        imports.prefer(self._root, Path(checkout))
-        self._devices = Devices(no_gpu)
-        if watch:
-            self._devices.watch()
-        for file in files:
-            self.load(**file)
-        if cuda:
-            self._channel.stage("the start of CUDA", SLOW_STAGE)
-            self._devices.cuda.synchronize()
-        return {}
-
-    def load(self, file: str, suite: str | None) -> dict[str, Any]:
-        self._channel.stage(f"the import of {Path(file).name}", SLOW_STAGE)
+    def run(self, name: str, use: Callable[[Case], T]) -> T:
+        benchmark, params = self.declared[name]
+        if self.config is None:
+            return use(_as_case(benchmark.setup(**params)))
         try:
-            declared = discovery.load(Path(file), Path(suite) if suite else None)
-        except BaseException as problem:
-            result = failure(file, problem)
-            status = "skipped" if result.status == "skipped" else "build_error"
-            self._import_failure = result.message
-            return {"status": status, "message": result.message}
-        self._declared |= {item.name: item for item in declared}
-        # The collection after each benchmark then skips what was there before, and is quick.
-        gc.freeze()
-        return {"benchmarks": [_listing(item) for item in declared]}
-
-    def measure(self, name: str, effort: dict[str, Any]) -> dict[str, Any]:
-        if not (item := self._declared.get(name)):
-            message = "a later process did not declare it; its name must be the same in each"
-            return _reply(Result(name, "crashed", message=self._import_failure or message))
-        result = observe(
-            name,
-            lambda: item.benchmark.setup(**item.params),
-            Effort(**effort),
-            self._devices,
-            self._channel,
-        )
-        os.chdir(self._root)
-        gc.collect()
-        gc.freeze()
-        return _reply(replace(result, params=item.params))
-
-    def environment(self) -> dict[str, Any]:
-        return self._devices.environment()
+            made = benchmark.setup(**params, config=self.config)
+        except ValueError as problem:  # the candidate does not apply
+            raise Skip(str(problem)) from None
+        return use(_as_case(made))
 
 
-def _listing(item: discovery.Declared) -> dict[str, Any]:
-    function = getattr(item.benchmark.setup, "__name__", "")
-    return {"name": item.name, "function": function, "version": item.benchmark.version}
+def suite_files(suite: Path, backend: str) -> list[Path]:
+    return sorted(suite.glob(f"*/bench_{backend}.py"))
 
 
-def _reply(result: Result) -> dict[str, Any]:
-    plain = replace(result, params=_plain(result.params), details=_plain(result.details))
-    return to_document(Run((plain,), id="0"))
+def own_files(root: Path) -> list[Path]:
+    return sorted(root.glob("benchmarks/bench_*.py"))
 
 
-def _plain(value: Any) -> Any:
-    """Parameters and details may hold anything; JSON may not."""
-    if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    if value is None or type(value) in (str, int, float, bool):
-        return value
-    if getattr(value, "shape", None) == () and hasattr(value, "item"):
-        return _plain(value.item())
-    return discovery.without_addresses(str(value))[:200]
+def file_label(file: Path, in_suite: bool) -> str:
+    """What leads the names in a file: `linalg` for bench_linalg.py, `cpu/gemm` in the suite."""
+    stem = file.stem.removeprefix("bench_")
+    return f"{stem}/{file.parent.name}" if in_suite else stem
+
+
+def without_addresses(text: str) -> str:
+    """An object's address would give a benchmark another name in every process."""
+    return _ADDRESS.sub("", text)
+
+
+def _as_case(made: Case | Call) -> Case:
+    if isinstance(made, Case):
+        return made
+    if not callable(made):
+        got = type(made).__name__
+        raise TypeError(f"a benchmark must return the function to time or a Case, not {got}")
+    return Case(made)
+
+
+def _benchmarks(module: ModuleType) -> Iterator[Benchmark]:
+    found = {id(value): value for value in vars(module).values() if isinstance(value, Benchmark)}
+    for benchmark in found.values():
+        # One that another benchmark file declares is measured there.
+        home = sys.modules.get(getattr(benchmark.setup, "__module__", ""), module)
+        elsewhere = Path(getattr(home, "__file__", None) or "")
+        borrowed = elsewhere.name.startswith("bench_") and str(elsewhere) != module.__file__
+        if not (borrowed and any(value is benchmark for value in vars(home).values())):
+            yield benchmark
+
+
+def _import_from_suite(file: Path, suite: Path) -> ModuleType:
+    if SUITE_PACKAGE not in sys.modules:
+        spec = spec_from_file_location(SUITE_PACKAGE, suite / "__init__.py")
+        assert spec and spec.loader
+        package = sys.modules[SUITE_PACKAGE] = module_from_spec(spec)
+        if (suite / "__init__.py").exists():
+            source = (suite / "__init__.py").read_bytes()
+            exec(compile(source, suite / "__init__.py", "exec"), vars(package))
+    return import_module(f"{SUITE_PACKAGE}.{file.parent.name}.{file.stem}")
+
+
+def _import_own(file: Path) -> ModuleType:
+    """Under its ordinary name, so that pickling, multiprocessing and JIT caches work."""
+    if (file.parent / "__init__.py").exists():
+        return import_module(f"{file.parent.name}.{file.stem}")
+    return import_module(file.stem)

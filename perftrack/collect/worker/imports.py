@@ -10,7 +10,7 @@ from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
 from types import CodeType, ModuleType
 
-from perftrack.collect.worker.discovery import SUITE_PACKAGE
+from perftrack.collect.worker.functions import SUITE_PACKAGE
 
 _INSTALLED = {"site-packages", "dist-packages"}
 

@@ -1,34 +1,19 @@
-"""What a benchmark returns: NumPy, CuPy and PyTorch arrays, plain values, and nests of them."""
+"""Copying, poisoning and comparing outputs: NumPy, CuPy and PyTorch arrays, and nests of them."""
 
 import copy
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from numbers import Number
 from typing import Any
 
 import numpy as np
 
-from perftrack.collect.worker.cuda import arrays as device
+from perftrack.collect.worker.arrays import is_tensor, on_device
+from perftrack.collect.worker.cuda import outputs as device
 
 
 class Mismatch(ValueError):
     """Two outputs differ in form, so they have no distance."""
-
-
-def buffers(output: Any) -> Iterator[Any]:
-    """Every array in an output that can be written to."""
-    if isinstance(output, Mapping | tuple | list):
-        for part in output.values() if isinstance(output, Mapping) else output:
-            yield from buffers(part)
-    elif isinstance(output, np.ndarray):
-        if output.flags.writeable and output.dtype.kind not in "OSUMm" and not output.dtype.names:
-            yield output
-    elif _is_tensor(output):
-        # An expanded tensor shares one element among many, and refuses to be written.
-        if "strided" in str(output.layout) and 0 not in output.stride():
-            yield output.detach().data
-    elif device.on_device(output):
-        yield output
 
 
 def snapshot(output: Any) -> Any:
@@ -37,9 +22,9 @@ def snapshot(output: Any) -> Any:
         return {key: snapshot(part) for key, part in output.items()}
     if isinstance(output, tuple | list):
         return [snapshot(part) for part in output]
-    if _is_tensor(output):
+    if is_tensor(output):
         return output.detach().clone()
-    if isinstance(output, np.ndarray) or device.on_device(output):
+    if isinstance(output, np.ndarray) or on_device(output):
         return output.copy()
     return copy.copy(output) if isinstance(output, bytearray | set) else output
 
@@ -72,7 +57,7 @@ def relative_error(output: Any, reference: Any) -> float:
         return 0.0 if shapes == (None, None) and np.all(output == reference) else math.inf
     if shapes[0] != shapes[1] and not all(math.prod(shape or ()) == 1 for shape in shapes):
         raise Mismatch(f"the output has shape {shapes[0]} and the reference {shapes[1]}")
-    if shapes[0] == shapes[1] and (device.on_device(output) or device.on_device(reference)):
+    if shapes[0] == shapes[1] and (on_device(output) or on_device(reference)):
         error = device.relative_error(output, reference)
         if not math.isnan(error):  # else infinities may be to blame, which the host sorts out
             return error
@@ -102,10 +87,10 @@ def _norm(values: Any) -> float:
 
 
 def _on_host(value: Any) -> Any:
-    if _is_tensor(value):
+    if is_tensor(value):
         value = value.detach().cpu().to_dense()
         value = (value.cdouble().resolve_conj() if value.is_complex() else value.double()).numpy()
-    elif device.on_device(value):
+    elif on_device(value):
         value = value.get()
     elif hasattr(value, "toarray"):
         value = value.toarray()
@@ -115,17 +100,13 @@ def _on_host(value: Any) -> Any:
 
 def _shape(value: Any) -> tuple[int, ...] | None:
     """None for what is not made of numbers."""
-    if _is_tensor(value) or device.on_device(value) or hasattr(value, "toarray"):
+    if is_tensor(value) or on_device(value) or hasattr(value, "toarray"):
         return tuple(value.shape)
     try:
         array = np.asarray(value)
     except ValueError:
         return None
     return None if array.dtype.kind in "OSUMm" else array.shape
-
-
-def _is_tensor(value: Any) -> bool:
-    return hasattr(value, "detach") and hasattr(value, "is_cuda")
 
 
 def _worst(errors: list[float]) -> float:

@@ -10,6 +10,7 @@ from statistics import median
 from typing import Protocol
 
 from perftrack.benchmark import Call
+from perftrack.model import Metric
 
 Beat = Callable[[], None]
 
@@ -93,7 +94,7 @@ def is_falling(samples: Sequence[float]) -> bool:
     return median(late) < min(early) * (1 - _SETTLING) and max(late) < median(early)
 
 
-def take_turns(
+def alternate(
     timers: Sequence[Timer], seconds: float, beat: Beat = lambda: None
 ) -> list[list[float]]:
     """Samples from each timer in alternation, so that all meet the same clocks and load."""
@@ -114,6 +115,11 @@ def take_turns(
             beat()
         order.reverse()
     return samples
+
+
+def as_metric(samples: Sequence[float]) -> Metric:
+    """Digits past the sixth are noise, and would double the size of every stored run."""
+    return Metric.from_samples([[float(f"{sample:.6g}") for sample in samples]])
 
 
 def let_threads_sleep(limit: float = 0.3) -> None:

@@ -4,11 +4,9 @@ import math
 from typing import Any
 
 from perftrack.benchmark import Call
-from perftrack.collect.worker.outputs import Mismatch, buffers, poison, relative_error, snapshot
-
-
-class Wrong(Exception):
-    """The output is not the reference's. The result's status is `wrong`."""
+from perftrack.collect.worker.arrays import buffers
+from perftrack.collect.worker.failures import Wrong
+from perftrack.collect.worker.outputs import Mismatch, poison, relative_error, snapshot
 
 
 class Verifier:

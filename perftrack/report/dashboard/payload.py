@@ -19,6 +19,7 @@ from perftrack.analysis.history.series import Floats, Series
 from perftrack.report.dashboard import curves, findings
 from perftrack.report.dashboard.site import Site
 from perftrack.report.dashboard.tracks import Track, changes_of
+from perftrack.report.notes import sentence
 from perftrack.report.wording import clip, one_line
 
 _COMMITS_A_FILE = 100
@@ -139,7 +140,7 @@ def _segment(site: Site, track: Track, trend: Trend) -> dict[str, Any]:
             }
             for change in trend.changes
         ],
-        "ended": series.ended and one_line(series.ended),
+        "ended": series.ended and one_line(sentence(series.ended)),
     }
 
 

@@ -11,6 +11,7 @@ from perftrack.analysis.history.changes import Change, Group, Trend, by_commit
 from perftrack.analysis.history.series import Series
 from perftrack.repo import Commit
 from perftrack.report import wording
+from perftrack.report.notes import sentence
 from perftrack.units import format_value
 
 if TYPE_CHECKING:
@@ -58,7 +59,7 @@ def print_changes(trends: Sequence[Trend], commits: Sequence[Commit]) -> None:
         name = _title(series) + (f" on {series.testbed}" if several else "")
         if series.ended:
             last = series.commits[series.positions[-1]]
-            notes.append(f"{name} starts a new history after {last[:7]}. {series.ended}")
+            notes.append(f"{name} starts a new history after {last[:7]}. {sentence(series.ended)}")
         elif trend.states:
             low, high = (format_value(state, series.entry.unit) for state in trend.states)
             notes.append(f"{name} is two-state: it flips between {low} and {high}.")

@@ -14,19 +14,18 @@ from perftrack.benchmark import Config as Candidate
 from perftrack.collect.checkout import Checkout
 from perftrack.collect.machine.locks import device_lock
 from perftrack.collect.rounds.schedule import Progress
-from perftrack.collect.runners import commands
-from perftrack.collect.tuning.trials import Trial, Trier, Tunable
-from perftrack.collect.worker.discovery import INSTALLED_SUITE
+from perftrack.collect.tuning.trials import Attempt, Tunable, Tuner
+from perftrack.collect.worker.functions import INSTALLED_SUITE
 from perftrack.config import Config
 from perftrack.errors import PerftrackError
 from perftrack.model import Result
 from perftrack.repo import Repository, snapshot
 from perftrack.workflows.cluster import worker
 from perftrack.workflows.cluster.coordinator import Cluster
-from perftrack.workflows.measure.request import Request, settle
+from perftrack.workflows.measure.request import Request, settings_at
 from perftrack.workflows.project import Project
 from perftrack.workflows.tune.files import Journal
-from perftrack.workflows.tune.search import Search, Standing
+from perftrack.workflows.tune.search import KernelSearch, SearchState
 
 # A turn is all that a killed worker can lose, so it is never longer than this.
 _LONGEST_TURN_SECONDS = 120.0
@@ -50,7 +49,7 @@ class _Folders:
 
 
 @dataclass(frozen=True)
-class _Parcel:
+class _Payload:
     """What every task takes to its worker."""
 
     source: snapshot.Snapshot
@@ -73,71 +72,68 @@ class OnCluster:
         self._cluster, self.facts = cluster, devices[0].environment
         source = snapshot.of_checkout(repo, checkout.commit)
         folders = _Folders(checkout.root, INSTALLED_SUITE)
-        self._parcel = _Parcel(source, cluster.request, cluster.config, folders)
+        self._payload = _Payload(source, cluster.request, cluster.config, folders)
 
     def discover(self) -> list[Tunable | Result]:
-        task = partial(_discover, self._parcel)
+        task = partial(_discover, self._payload)
         ((_, _, found),) = self._cluster.spread(lambda _: [None], lambda _: task)
         if isinstance(found, PerftrackError):
             raise found
         return found
 
     def take_turns(
-        self, searches: Sequence[Search], end: float, progress: Progress
-    ) -> Iterator[Search]:
+        self, searches: Sequence[KernelSearch], end: float, progress: Progress
+    ) -> Iterator[KernelSearch]:
         devices = len(self._cluster.await_devices())
 
-        def task_for(index: int) -> Callable[[], Standing | None]:
+        def task_for(index: int) -> Callable[[], SearchState | None]:
             if (left := end - time.monotonic()) <= 0:
                 return lambda: None
             search = searches[index]
-            progress.start_task(search.standing().tunable.name)
+            progress.start_task(search.state().tunable.name)
             share = left * min(1, devices / (len(searches) - index))
             seconds = min(share, _LONGEST_TURN_SECONDS)
-            return partial(_advance, self._parcel, search.standing(), search.held, seconds)
+            return partial(_advance, self._payload, search.state(), search.held, seconds)
 
         for index, _, outcome in self._cluster.spread(lambda _: range(len(searches)), task_for):
             search = searches[index]
             if isinstance(outcome, PerftrackError):
-                raise PerftrackError(f"cannot tune {search.standing().tunable.name}: {outcome}")
+                raise PerftrackError(f"cannot tune {search.state().tunable.name}: {outcome}")
             if outcome:
                 search.take_over(outcome)
                 yield search
 
 
-def _discover(parcel: _Parcel) -> list[Tunable | Result]:
-    with _trier(parcel) as (trier, here):
-        found = [item for file in trier.files for item in trier.discover(file)]
-    return [parcel.folders.adopt(i, here) if isinstance(i, Tunable) else i for i in found]
+def _discover(payload: _Payload) -> list[Tunable | Result]:
+    with _tuner(payload) as (tuner, here):
+        found = tuner.discover()
+    return [payload.folders.adopt(i, here) if isinstance(i, Tunable) else i for i in found]
 
 
 def _advance(
-    parcel: _Parcel, standing: Standing, held: Candidate | None, seconds: float
-) -> Standing:
-    with _trier(parcel) as (trier, here):
+    payload: _Payload, state: SearchState, held: Candidate | None, seconds: float
+) -> SearchState:
+    with _tuner(payload) as (tuner, here):
         journal = _WatchfulJournal(here.root.with_name("trials.jsonl"), "")
-        search = Search(here.adopt(standing.tunable, parcel.folders), journal, held, Path())
-        search.take_over(standing)
-        search.advance(trier, seconds)
-        return search.standing()
+        search = KernelSearch(here.adopt(state.tunable, payload.folders), journal, held, Path())
+        search.take_over(state)
+        search.advance(tuner, seconds)
+        return search.state()
 
 
 class _WatchfulJournal(Journal):
-    def add(self, tunable: Tunable, trial: Trial) -> None:
+    def add(self, tunable: Tunable, trial: Attempt) -> None:
         worker.stop_if_abandoned()
         super().add(tunable, trial)
 
 
 @contextmanager
-def _trier(parcel: _Parcel) -> Iterator[tuple[Trier, _Folders]]:
-    with worker.unpacked(parcel.source) as root:
-        checkout = Checkout(root, root.with_name("home"), parcel.config, parcel.source.commit)
-        settings = settle(Project(root, None, parcel.config), parcel.request, checkout, Progress())
+def _tuner(payload: _Payload) -> Iterator[tuple[Tuner, _Folders]]:
+    with worker.unpacked(payload.source) as root:
+        checkout = Checkout(root, root.with_name("home"), payload.config, payload.source.commit)
+        settings = settings_at(
+            Project(root, None, payload.config), payload.request, checkout, Progress()
+        )
         gpu = settings.gpu if settings.on_gpu else None
-        with device_lock(gpu, Progress().say), Trier(checkout, settings) as trier:
-            if line := parcel.config.python_build:
-                try:
-                    commands.build(line, checkout)
-                except commands.CommandFailed as failure:
-                    raise PerftrackError(f"the build failed on a worker: {failure}") from None
-            yield trier, _Folders(root, INSTALLED_SUITE)
+        with device_lock(gpu, Progress().say), Tuner(checkout, settings) as tuner:
+            yield tuner, _Folders(root, INSTALLED_SUITE)

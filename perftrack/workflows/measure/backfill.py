@@ -23,8 +23,8 @@ from perftrack.workflows.measure.backfill_plan import measured_on, spread_out
 from perftrack.workflows.measure.request import (
     Request,
     checkout_at,
+    settings_at,
     settings_for,
-    settle,
     temporary_checkout,
 )
 from perftrack.workflows.measure.saving import save
@@ -36,7 +36,7 @@ Outcomes = Generator[tuple[str, Outcome], None, None]
 
 
 @dataclass(frozen=True)
-class Step:
+class Backfilled:
     commit: str
     outcome: Outcome
     done: int
@@ -71,7 +71,7 @@ def backfill(
     commits: Sequence[str],
     request: Request,
     progress: Progress,
-    report: Callable[[Step], None],
+    report: Callable[[Backfilled], None],
     scheduler: str | None = None,
     branch: str | None = None,
 ) -> None:
@@ -91,7 +91,7 @@ def backfill(
                             outcome = None  # another backfill was quicker
                         else:
                             save(project, [replace(outcome, branch=branch)])
-                    report(Step(commit, outcome, done, plan.size))
+                    report(Backfilled(commit, outcome, done, plan.size))
                 if signals:
                     raise KeyboardInterrupt
 
@@ -141,7 +141,7 @@ def _measure(
     measured: frozenset[str],
     progress: Progress,
 ) -> Run | None:
-    settings = settle(project, request, checkout, Progress())
+    settings = settings_at(project, request, checkout, Progress())
     # An old commit's own suite may put it on another testbed than today's would.
     if testbed_of(settings).name in measured:
         return None
@@ -149,6 +149,6 @@ def _measure(
     (run,) = measurement.take(keep_partial=False)
     if run.results:
         return run
-    if settings.filters and measurement.subjects[0].offered:
-        raise nothing_selected(measurement.subjects[0])
+    if settings.filters and measurement.sides[0].offered:
+        raise nothing_selected(measurement.sides[0])
     raise PerftrackError("it has no benchmarks")

@@ -11,11 +11,12 @@ from perftrack.analysis.compare.comparison import Comparison, Row, format_ratio
 from perftrack.collect.rounds.schedule import Progress
 from perftrack.errors import PerftrackError
 from perftrack.repo import Commit
-from perftrack.workflows.measure.bisect_pairs import Probes
+from perftrack.report.notes import sentences
+from perftrack.workflows.measure.bisect_pairs import BisectPairs
 from perftrack.workflows.measure.request import Request, resolve_commit
 from perftrack.workflows.project import Project
 
-Side = Literal["fast", "slow", "skip"]
+Placement = Literal["fast", "slow", "skip"]
 
 # Shares of the slowdown between the ends.
 _MIDDLE = 0.5
@@ -23,7 +24,7 @@ _LEAST_STEP = 0.25  # a confirmed step this large counts, though more of the slo
 
 
 @dataclass(frozen=True)
-class Finding:
+class Bisection:
     candidates: tuple[Commit, ...]
     """Oldest first. More than one where the others, just before the last, cannot be measured."""
     confirmed: bool
@@ -45,7 +46,7 @@ class Finding:
 
 def bisect(
     project: Project, request: Request, progress: Progress, good: str, bad: str, fresh: bool = False
-) -> Finding:
+) -> Bisection:
     """Follows the selected benchmark that regressed most. `fresh` ignores stored runs."""
     repo = project.require_repo("bisect")
     old, new = resolve_commit(project, good), resolve_commit(project, bad)
@@ -55,18 +56,18 @@ def bisect(
         swapped = repo.merge_base(old, new) == new
         hint = "give the older commit first" if swapped else "start from their merge base"
         raise PerftrackError(f"{good} is not an ancestor of {bad}; {hint}")
-    with closing(Probes(project, request, progress, old, new)) as probes:
-        probes.reuse = not fresh
-        regressed = _confirm_ends(probes, old, new, progress)
+    with closing(BisectPairs(project, request, progress, old, new)) as pairs:
+        pairs.reuse = not fresh
+        regressed = _confirm_ends(pairs, old, new, progress)
         others = tuple(dict.fromkeys(r.name for r in regressed if r.name != regressed[0].name))
-        probes.settings = replace(probes.settings, filters=(glob.escape(regressed[0].name),))
-        search = _Search(probes, progress, old, repo.between(old, new), regressed[0])
-        finding = search.run()
-        if not finding.confirmed:
+        pairs.settings = replace(pairs.settings, filters=(glob.escape(regressed[0].name),))
+        search = _BinarySearch(pairs, progress, old, repo.between(old, new), regressed[0])
+        bisection = search.run()
+        if not bisection.confirmed:
             progress.say("that is not confirmed; noise may have misled a step, so searching again")
-            probes.distrust()
-            finding = search.run()
-    return replace(finding, others=others)
+            pairs.forget_stored()
+            bisection = search.run()
+    return replace(bisection, others=others)
 
 
 def next_to_try(low: int, high: int, skipped: Collection[int]) -> int | None:
@@ -75,7 +76,7 @@ def next_to_try(low: int, high: int, skipped: Collection[int]) -> int | None:
     return min(inside, key=lambda at: abs(2 * at - low - high), default=None)
 
 
-def side_of(row: Row | None, overall: float) -> Side | None:
+def side_of(row: Row | None, overall: float) -> Placement | None:
     """Where a commit stands against GOOD, given the log slowdown of BAD. None while in doubt."""
     if row is None or row.base is None or row.head is None or row.verdict == "incomparable":
         return "skip"
@@ -93,7 +94,7 @@ def side_of(row: Row | None, overall: float) -> Side | None:
     return None
 
 
-def _confirm_ends(probes: Probes, good: str, bad: str, progress: Progress) -> list[Row]:
+def _confirm_ends(pairs: BisectPairs, good: str, bad: str, progress: Progress) -> list[Row]:
     """The rows that regressed, worst first."""
 
     def regressed(comparison: Comparison) -> list[Row]:
@@ -103,11 +104,11 @@ def _confirm_ends(probes: Probes, good: str, bad: str, progress: Progress) -> li
         return bool(regressed(comparison)) or not comparison.counts["inconclusive"]
 
     progress.say(f"confirming that {bad[:7]} is slower than {good[:7]}")
-    ends = probes.stored_pair(good, bad)
+    ends = pairs.stored_pair(good, bad)
     if ends and regressed(ends):
-        probes.reused += 1
+        pairs.reused += 1
     else:
-        ends = probes.measure(good, bad, settled)
+        ends = pairs.measure(good, bad, settled)
     if rows := regressed(ends):
         progress.say(f"following {rows[0].name}, {_change(rows[0])}")
         return rows
@@ -117,20 +118,19 @@ def _confirm_ends(probes: Probes, good: str, bad: str, progress: Progress) -> li
         raise PerftrackError(
             f"{bad[:7]} is not slower than {good[:7]}, so there is nothing to find: {why}"
         )
-    raise PerftrackError(
-        f"the ends cannot be compared: {row.name} is {row.verdict}. {' '.join(row.notes)}"
-    )
+    why = " ".join(sentences(row.notes))
+    raise PerftrackError(f"the ends cannot be compared: {row.name} is {row.verdict}. {why}")
 
 
 @dataclass
-class _Search:
-    probes: Probes
+class _BinarySearch:
+    pairs: BisectPairs
     progress: Progress
     good: str
     commits: Sequence[Commit]
     overall: Row
 
-    def run(self) -> Finding:
+    def run(self) -> Bisection:
         low, high, skipped = -1, len(self.commits) - 1, set[int]()
         while (at := next_to_try(low, high, skipped)) is not None:
             side = self._place(self.commits[at], high - low)
@@ -139,7 +139,7 @@ class _Search:
             low, high = (at if side == "fast" else low), (at if side == "slow" else high)
         step = self._confirm(self.commits[low].hash if low >= 0 else self.good, self.commits[high])
         row = self._row(step) or step.rows[0]
-        return Finding(
+        return Bisection(
             candidates=tuple(self.commits[low + 1 : high + 1]),
             confirmed=row.verdict == "regressed",
             step=step,
@@ -147,32 +147,32 @@ class _Search:
             overall=self.overall,
             others=(),
             skipped=tuple(self.commits[at].hash for at in sorted(skipped)),
-            measured=self.probes.measured,
-            reused=self.probes.reused,
+            measured=self.pairs.measured,
+            reused=self.pairs.reused,
         )
 
-    def _place(self, commit: Commit, left: int) -> Side:
+    def _place(self, commit: Commit, left: int) -> Placement:
         ends = (self.good, commit.hash)
         # A pair that stayed in doubt would do so again; runs made apart must be clear to count.
-        comparison = self.probes.stored_pair(*ends)
-        if comparison is None and (apart := self.probes.stored_apart(*ends)):
+        comparison = self.pairs.stored_pair(*ends)
+        if comparison is None and (apart := self.pairs.stored_apart(*ends)):
             comparison = apart if self._side(apart) in ("fast", "slow") else None
         if comparison and (row := self._row(comparison)) and row.base:
-            self.probes.reused += 1
+            self.pairs.reused += 1
             source = " (stored)"
         else:
             self.progress.say(f"{left} commits left; measuring {commit.hash[:7]} {commit.subject}")
-            comparison = self.probes.measure(*ends, lambda seen: self._side(seen) is not None)
+            comparison = self.pairs.measure(*ends, lambda seen: self._side(seen) is not None)
             source = ""
         row = self._row(comparison)
         if row is None or row.base is None:
-            failure = " ".join(row.notes) if row else ""
+            failure = " ".join(sentences(row.notes)) if row else ""
             raise PerftrackError(f"{self.good[:7]} could be measured, but no longer. {failure}")
         side = self._side(comparison)
         if side is None:
             side = "slow" if row.effect > _MIDDLE * self.overall.effect else "fast"
         if side == "skip":
-            reason = "".join(row.notes[:1]).partition("\n")[0]
+            reason = "".join(sentences(row.notes[:1])).partition("\n")[0]
             self.progress.say(f"{commit.hash[:7]} is skipped{source}. {reason}")
         else:
             self.progress.say(f"{commit.hash[:7]} is {side}{source}: {_change(row)}")
@@ -183,10 +183,10 @@ class _Search:
             return (row := self._row(comparison)) is not None and row.verdict == "regressed"
 
         self.progress.say(f"confirming {culprit.hash[:7]} against {parent[:7]}")
-        if (stored := self.probes.stored_pair(parent, culprit.hash)) and regressed(stored):
-            self.probes.reused += 1
+        if (stored := self.pairs.stored_pair(parent, culprit.hash)) and regressed(stored):
+            self.pairs.reused += 1
             return stored
-        return self.probes.measure(parent, culprit.hash, regressed)
+        return self.pairs.measure(parent, culprit.hash, regressed)
 
     def _row(self, comparison: Comparison) -> Row | None:
         """A failure has one row, whichever the metric."""
@@ -195,7 +195,7 @@ class _Search:
             (row for row in rows if row.metric == self.overall.metric), rows[0] if rows else None
         )
 
-    def _side(self, comparison: Comparison) -> Side | None:
+    def _side(self, comparison: Comparison) -> Placement | None:
         return side_of(self._row(comparison), self.overall.effect)
 
 

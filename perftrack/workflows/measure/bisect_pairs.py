@@ -20,7 +20,7 @@ from perftrack.workflows.project import Project
 Question = Callable[[Comparison], bool]
 
 
-class Probes:
+class BisectPairs:
     """Every pair that is measured is stored at once, which is how a bisection resumes."""
 
     def __init__(
@@ -40,7 +40,7 @@ class Probes:
     def close(self) -> None:
         self._worktrees.close()
 
-    def distrust(self) -> None:
+    def forget_stored(self) -> None:
         """Measure anew from here on."""
         self.reuse = False
         self._own.clear()
@@ -51,20 +51,20 @@ class Probes:
         for new in self._stored(head):
             old = next((run for run in olds if new.pair and run.pair == new.pair), None)
             if old and self._covers(new):
-                return compare(old, new)
+                return self._compare(old, new)
         return None
 
     def stored_apart(self, base: str, head: str) -> Comparison | None:
         """The newest runs of each, if the machine has not shifted between them."""
         old, new = (next(filter(self._covers, self._stored(c)), None) for c in (base, head))
-        comparison = compare(old, new) if old and new else None
+        comparison = self._compare(old, new) if old and new else None
         return comparison if comparison and not comparison.shift else None
 
     def measure(self, base: str, head: str, settled: Question) -> Comparison:
         """Rounds go on until the question is settled, or the budget is spent."""
 
         def undecided(old: Run, new: Run) -> set[str]:
-            comparison = compare(old, new)
+            comparison = self._compare(old, new)
             open_rows = [row for row in comparison.rows if row.verdict == "inconclusive"]
             rows = open_rows or [row for row in comparison.rows if row.ratio]
             return set() if settled(comparison) else {row.name for row in rows}
@@ -79,14 +79,17 @@ class Probes:
             measurement = Measurement(checkouts, self.settings, self._progress)
             old, new = measurement.take(plan)
             if not old.results and not new.results:
-                raise nothing_selected(measurement.subjects[-1])
+                raise nothing_selected(measurement.sides[-1])
             with uninterrupted() as signals:
                 save(self._project, [old, new])
         if new.partial or signals:
             raise KeyboardInterrupt
         self.measured += 1
         self._own |= {old.id, new.id}
-        return compare(old, new)
+        return self._compare(old, new)
+
+    def _compare(self, base: Run, head: Run) -> Comparison:
+        return compare(base, head, limits=self._project.config.limits)
 
     def _checkout(self, commit: str, stack: ExitStack) -> Checkout:
         if commit != self._good:

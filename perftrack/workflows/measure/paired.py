@@ -13,8 +13,14 @@ from perftrack.collect.rounds.schedule import Progress
 from perftrack.collect.settings import Settings
 from perftrack.errors import PerftrackError
 from perftrack.model import Run
-from perftrack.workflows.measure.request import Request, resolve_commit, settle, temporary_checkout
-from perftrack.workflows.measure.run import announce, checkout_of
+from perftrack.workflows.measure.request import (
+    Request,
+    announce,
+    checkout_of,
+    resolve_commit,
+    settings_at,
+    temporary_checkout,
+)
 from perftrack.workflows.project import Project
 
 Undecided = Callable[[Run, Run], Collection[str]]
@@ -47,7 +53,7 @@ def measure_against(
         with uninterrupted():
             stack.close()
     if not old.results and not new.results:
-        raise nothing_selected(measurement.subjects[-1])
+        raise nothing_selected(measurement.sides[-1])
     return old, new
 
 
@@ -69,7 +75,7 @@ def pair_settings(
     project: Project, request: Request, head: Checkout, progress: Progress
 ) -> Settings:
     """Unless told how many, a pair starts with the rounds of its first look."""
-    settings = settle(project, request, head, progress)
+    settings = settings_at(project, request, head, progress)
     if request.processes or project.config.processes:
         return settings
     return replace(settings, processes=min(settings.processes, LOOKS[0]))

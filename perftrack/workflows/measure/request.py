@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -70,8 +70,10 @@ def checkout_at(root: Path, home: Path, own: Config, commit: str) -> Checkout:
     return Checkout(root, home, config, commit, fault=fault)
 
 
-def settle(project: Project, request: Request, checkout: Checkout, progress: Progress) -> Settings:
-    """The measured commit says what to measure; the user's own checkout says how hard to try."""
+def settings_at(
+    project: Project, request: Request, checkout: Checkout, progress: Progress
+) -> Settings:
+    """The suite is the measured commit's; processes and timeouts are the user's checkout's."""
     asked = replace(request, suite=request.suite or checkout.config.suite)
     settings = settings_for(asked, project.config, progress)
     if fault := checkout.fault_for(settings.backend):
@@ -113,3 +115,21 @@ def settings_for(request: Request, own: Config, progress: Progress) -> Settings:
 def chosen_testbed(request: Request, own: Config) -> str | None:
     """None leaves the name to the hardware."""
     return request.testbed or os.environ.get("PERFTRACK_TESTBED") or own.testbed
+
+
+def announce(checkout: Checkout, settings: Settings, progress: Progress) -> None:
+    """Say at the start what would be a surprise at the end."""
+    if settings.backend and checkout.config.suite_path is None:
+        progress.say(
+            "the installed suite tracks the driver, compiler and machine, not this repository's "
+            "commits; `perftrack init --copy-suite` makes it yours"
+        )
+    if paths := checkout.uncommitted:
+        more = f" and {len(paths) - 1} more" if len(paths) > 1 else ""
+        progress.say(f"the tree is dirty ({paths[0]}{more}), so this run stays out of trends")
+
+
+def checkout_of(project: Project, rev: str | None) -> AbstractContextManager[Checkout]:
+    if rev is None:
+        return nullcontext(current_checkout(project))
+    return temporary_checkout(project, resolve_commit(project, rev))

@@ -1,22 +1,70 @@
 """`perftrack run`: measuring the checkout, or another commit."""
 
-from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from pathlib import Path
 
-from perftrack.collect.checkout import Checkout
+from perftrack.analysis.compare.comparison import Comparison
+from perftrack.ci.job import current_job
 from perftrack.collect.process.interrupts import uninterrupted
 from perftrack.collect.rounds.measurement import Measurement, nothing_selected
 from perftrack.collect.rounds.schedule import Progress, Rounds
-from perftrack.collect.rounds.side import Subject
-from perftrack.collect.settings import Settings
-from perftrack.model import Result, Run
+from perftrack.collect.rounds.side import Side
+from perftrack.model import BROKEN, Result, Run
+from perftrack.workflows.measure.ci_commits import base_of_job
+from perftrack.workflows.measure.paired import measure_against
 from perftrack.workflows.measure.request import (
     Request,
-    current_checkout,
-    resolve_commit,
-    settle,
-    temporary_checkout,
+    announce,
+    checkout_of,
+    settings_at,
 )
+from perftrack.workflows.measure.saving import save
 from perftrack.workflows.project import Project
+from perftrack.workflows.review.diff import diff_runs
+
+
+@dataclass(frozen=True)
+class RunOutcome:
+    head: Run
+    comparison: Comparison | None
+
+    @property
+    def broken(self) -> bool:
+        """Whether a benchmark of the head is broken, and no commit has accepted that."""
+        rows = self.comparison.rows if self.comparison else ()
+        waived = {row.name for row in rows if row.accepted}
+        return any(r.status in BROKEN and r.name not in waived for r in self.head.results)
+
+
+def run_and_store(
+    project: Project,
+    request: Request,
+    progress: Progress,
+    *,
+    rev: str | None = None,
+    against: str | None = None,
+    compare: bool = False,
+    branch: str | None = None,
+    output: Path | None = None,
+) -> RunOutcome:
+    """With `compare` and no `against`, the base is the CI job's."""
+    job = current_job()
+    if job and (compare or against):
+        against = base_of_job(project.require_repo("a comparison"), job, against, progress.say)
+    if job and not (branch or rev):
+        branch = job.branch
+    if against is None:
+        runs = [measure(project, request, progress, rev)]
+    else:
+        runs = list(measure_against(project, request, progress, against, rev))
+    runs[-1] = replace(runs[-1], branch=branch or runs[-1].branch)
+    save(project, runs, output)
+    for run in runs:
+        where = f" of {run.commit[:7]}" if run.commit else ""
+        kind = "partial run" if run.partial else "dirty run" if run.dirty else "run"
+        progress.say(f"stored {kind} {(run.id or '')[:12]}{where} on {run.testbed.name}")
+    return RunOutcome(runs[-1], diff_runs(project, *runs) if against else None)
 
 
 def measure(project: Project, request: Request, progress: Progress, rev: str | None = None) -> Run:
@@ -26,14 +74,14 @@ def measure(project: Project, request: Request, progress: Progress, rev: str | N
     """
     with ExitStack() as worktree:
         checkout = worktree.enter_context(checkout_of(project, rev))
-        settings = settle(project, request, checkout, progress)
+        settings = settings_at(project, request, checkout, progress)
         announce(checkout, settings, progress)
         measurement = Measurement([checkout], settings, progress)
         (run,) = measurement.take()
         with uninterrupted():
             worktree.close()
     if not run.results:
-        raise nothing_selected(measurement.subjects[0])
+        raise nothing_selected(measurement.sides[0])
     return run
 
 
@@ -42,29 +90,11 @@ def list_benchmarks(
 ) -> tuple[list[str], list[Result]]:
     """The selected names, and what failed to load. A command is named, not run."""
     with checkout_of(project, rev) as checkout:
-        settings = settle(project, request, checkout, progress)
-        with closing(Subject(checkout, settings)) as subject:
-            Rounds([subject], progress).prepare()
-            chosen = [task.name for task in subject.pending() if settings.selects(task.name)]
-            failures = subject.results()
+        settings = settings_at(project, request, checkout, progress)
+        with closing(Side(checkout, settings)) as side:
+            Rounds([side], progress).prepare()
+            chosen = [side.stored(t, t.name) for t in side.pending() if settings.selects(t.name)]
+            failures = side.results()
     if not chosen and not failures:
-        raise nothing_selected(subject)
-    return [subject.functions.stored_name(name) for name in chosen], failures
-
-
-def announce(checkout: Checkout, settings: Settings, progress: Progress) -> None:
-    """Say at the start what would be a surprise at the end."""
-    if settings.backend and checkout.config.suite_path is None:
-        progress.say(
-            "the installed suite tracks the driver, compiler and machine, not this repository's "
-            "commits; `perftrack init --copy-suite` makes it yours"
-        )
-    if paths := checkout.uncommitted:
-        more = f" and {len(paths) - 1} more" if len(paths) > 1 else ""
-        progress.say(f"the tree is dirty ({paths[0]}{more}), so this run stays out of trends")
-
-
-def checkout_of(project: Project, rev: str | None) -> AbstractContextManager[Checkout]:
-    if rev is None:
-        return nullcontext(current_checkout(project))
-    return temporary_checkout(project, resolve_commit(project, rev))
+        raise nothing_selected(side)
+    return chosen, failures

@@ -77,7 +77,7 @@ def diff_resolved(
     wanted = by_testbed(new.runs).keys()
     lacking = not old.runs or not (across_testbeds or wanted & by_testbed(old.runs).keys())
     if lacking and store and (found := _ancestor(project, store, old, new)):
-        old, stand_in = found[0], StandIn(asked.label, found[1])
+        old, stand_in = found[0], StandIn(asked.label, asked.commit or "", found[1])
     if not old.runs:
         raise no_run(store, asked, testbed or (min(wanted) if len(wanted) == 1 else None))
 

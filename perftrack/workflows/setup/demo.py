@@ -8,7 +8,7 @@ from pathlib import Path
 from perftrack.analysis.compare.comparison import Comparison
 from perftrack.collect.rounds.schedule import Progress
 from perftrack.collect.settings import Backend
-from perftrack.collect.worker.discovery import INSTALLED_SUITE
+from perftrack.collect.worker.functions import INSTALLED_SUITE
 from perftrack.config import FILE_NAME, Config, matches
 from perftrack.errors import PerftrackError
 from perftrack.model import Run

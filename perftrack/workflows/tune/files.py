@@ -8,8 +8,8 @@ from dataclasses import asdict
 from pathlib import Path
 
 from perftrack.benchmark import Config
-from perftrack.collect.tuning.trials import Trial, Tunable
-from perftrack.collect.worker.discovery import INSTALLED_SUITE
+from perftrack.collect.tuning.trials import Attempt, Tunable
+from perftrack.collect.worker.functions import INSTALLED_SUITE
 from perftrack.errors import PerftrackError
 from perftrack.workflows.files import replacing
 from perftrack.workflows.project import STATE_DIR
@@ -58,37 +58,37 @@ class Journal:
 
     def __init__(self, path: Path, machine: str) -> None:
         self._path, self._machine = path, machine
-        self._trials: dict[str, dict[str, Trial]] = defaultdict(dict)
-        self._winners: dict[str, Trial] = {}
+        self._trials: dict[str, dict[str, Attempt]] = defaultdict(dict)
+        self._winners: dict[str, Attempt] = {}
         for line in path.read_bytes().splitlines() if path.exists() else ():
             with suppress(ValueError, TypeError):
                 search, event, fields = json.loads(line)
-                self._apply(search, event, Trial(**fields) if fields else None)
+                self._apply(search, event, Attempt(**fields) if fields else None)
 
-    def trials(self, tunable: Tunable) -> dict[str, Trial]:
+    def trials(self, tunable: Tunable) -> dict[str, Attempt]:
         """The latest of each candidate, by its `identity`."""
         return self._trials[self._search(tunable)]
 
-    def winner(self, tunable: Tunable) -> Trial | None:
+    def winner(self, tunable: Tunable) -> Attempt | None:
         """Unless something has been tried since it was named."""
         return self._winners.get(self._search(tunable))
 
-    def add(self, tunable: Tunable, trial: Trial) -> None:
+    def add(self, tunable: Tunable, trial: Attempt) -> None:
         self._record(tunable, "trial", trial)
 
-    def name_winner(self, tunable: Tunable, trial: Trial) -> None:
+    def name_winner(self, tunable: Tunable, trial: Attempt) -> None:
         self._record(tunable, "winner", trial)
 
     def forget(self, tunable: Tunable) -> None:
         self._record(tunable, "forget", None)
 
-    def _record(self, tunable: Tunable, event: str, trial: Trial | None) -> None:
+    def _record(self, tunable: Tunable, event: str, trial: Attempt | None) -> None:
         search = self._search(tunable)
         self._apply(search, event, trial)
         with self._path.open("a", encoding="utf-8") as file:
             file.write("\n" + json.dumps([search, event, asdict(trial) if trial else None]))
 
-    def _apply(self, search: str, event: str, trial: Trial | None) -> None:
+    def _apply(self, search: str, event: str, trial: Attempt | None) -> None:
         self._winners.pop(search, None)
         if trial is None:
             self._trials[search].clear()

@@ -10,23 +10,23 @@ from perftrack.collect.checkout import Checkout
 from perftrack.collect.machine.facts import environment
 from perftrack.collect.machine.locks import device_lock
 from perftrack.collect.rounds.schedule import Progress
-from perftrack.collect.tuning.trials import Trier, Tunable
+from perftrack.collect.tuning.trials import Tunable, Tuner
 from perftrack.errors import PerftrackError
 from perftrack.model import Result
 from perftrack.workflows.cluster.coordinator import connect
 from perftrack.workflows.cluster.tuning import OnCluster
-from perftrack.workflows.measure.request import Request, current_checkout, settle
+from perftrack.workflows.measure.request import Request, current_checkout, settings_at
 from perftrack.workflows.measure.saving import check_output
 from perftrack.workflows.project import Project
 from perftrack.workflows.tune.files import Journal, destination, read_winners
-from perftrack.workflows.tune.search import Search, Standing
+from perftrack.workflows.tune.search import KernelSearch, SearchState
 
 BUDGET_SECONDS = 300.0
 
 
 @dataclass(frozen=True)
 class Tuned:
-    standings: Sequence[Standing]
+    states: Sequence[SearchState]
     unsearched: Sequence[Result]
     """Files and benchmarks that could not even list their candidates."""
     interrupted: bool
@@ -38,15 +38,15 @@ def tune(
     progress: Progress,
     output: Path | None = None,
     fresh: bool = False,
-    report: Callable[[Standing], None] = lambda _: None,
+    report: Callable[[SearchState], None] = lambda _: None,
     scheduler: str | None = None,
 ) -> Tuned:
     """Each winner is written, and then reported, as soon as it is known."""
     checkout = current_checkout(project)
-    with _tuner(project, request, checkout, progress, scheduler) as tuner:
-        machine = repr([tuner.facts.get(key) for key in ("gpu", "driver", "cpu", "cores", "cc")])
+    with _machines(project, request, checkout, progress, scheduler) as machines:
+        machine = repr([machines.facts.get(key) for key in ("gpu", "driver", "cpu", "cores", "cc")])
         end = time.monotonic() + (BUDGET_SECONDS if request.budget is None else request.budget)
-        found = tuner.discover()
+        found = machines.discover()
         unsearched = [item for item in found if isinstance(item, Result)]
         tunables = _distinct([item for item in found if isinstance(item, Tunable)])
         if not tunables:
@@ -59,53 +59,55 @@ def tune(
             journal.forget(tunable)
         interrupted = False
         try:
-            _share_out(searches, tuner, end, progress, report)
+            _share_out(searches, machines, end, progress, report)
         except KeyboardInterrupt:
             interrupted = True
-    return Tuned([search.standing() for search in searches], unsearched, interrupted)
+    return Tuned([search.state() for search in searches], unsearched, interrupted)
 
 
-class _Here:
-    def __init__(self, trier: Trier, facts: dict[str, object]) -> None:
-        self._trier, self.facts = trier, facts
+class _ThisMachine:
+    def __init__(self, tuner: Tuner, facts: dict[str, object]) -> None:
+        self._tuner, self.facts = tuner, facts
 
     def discover(self) -> list[Tunable | Result]:
-        return [item for file in self._trier.files for item in self._trier.discover(file)]
+        return self._tuner.discover()
 
     def take_turns(
-        self, searches: Sequence[Search], end: float, progress: Progress
-    ) -> Iterator[Search]:
+        self, searches: Sequence[KernelSearch], end: float, progress: Progress
+    ) -> Iterator[KernelSearch]:
         for done, search in enumerate(searches):
             if (left := end - time.monotonic()) <= 0:
                 return
-            progress.start_task(search.standing().tunable.name)
-            search.advance(self._trier, left / (len(searches) - done))
+            progress.start_task(search.state().tunable.name)
+            search.advance(self._tuner, left / (len(searches) - done))
             yield search
 
 
 @contextmanager
-def _tuner(
+def _machines(
     project: Project,
     request: Request,
     checkout: Checkout,
     progress: Progress,
     scheduler: str | None,
-) -> Iterator[_Here | OnCluster]:
+) -> Iterator[_ThisMachine | OnCluster]:
     if scheduler:
         with connect(scheduler, request, project.config, progress.say) as cluster:
             yield OnCluster(cluster, project.require_repo("--scheduler"), checkout)
         return
-    settings = settle(project, request, checkout, progress)
+    settings = settings_at(project, request, checkout, progress)
     gpu = settings.gpu if settings.on_gpu else None
-    with device_lock(gpu, progress.say), Trier(checkout, settings) as trier:
-        yield _Here(trier, environment(gpu))
+    with device_lock(gpu, progress.say), Tuner(checkout, settings) as tuner:
+        yield _ThisMachine(tuner, environment(gpu))
 
 
-def _search(tunable: Tunable, journal: Journal, checkout: Checkout, output: Path | None) -> Search:
+def _search(
+    tunable: Tunable, journal: Journal, checkout: Checkout, output: Path | None
+) -> KernelSearch:
     written = destination(tunable.table, checkout.root, output)
     check_output(written)
     tables = (checkout.suite / "tuned" / tunable.table.name, tunable.table, written)
-    return Search(tunable, journal, read_winners(*tables).get(tunable.key), written)
+    return KernelSearch(tunable, journal, read_winners(*tables).get(tunable.key), written)
 
 
 def _distinct(tunables: Sequence[Tunable]) -> list[Tunable]:
@@ -123,26 +125,26 @@ def _nothing_to_tune(request: Request, unsearched: Sequence[Result]) -> str:
 
 
 def _share_out(
-    searches: Sequence[Search],
-    tuner: _Here | OnCluster,
+    searches: Sequence[KernelSearch],
+    machines: _ThisMachine | OnCluster,
     end: float,
     progress: Progress,
-    report: Callable[[Standing], None],
+    report: Callable[[SearchState], None],
 ) -> None:
     """Each gets an equal share of the time left. What one does not need goes to the others."""
     for search in searches:
         if search.settled():
             search.write()
-            report(search.standing())
+            report(search.state())
     rounds = 0
     while waiting := [search for search in searches if not search.settled()]:
         rounds += 1
         progress.start_round(rounds, rounds, len(waiting))
         # The least tried go first, so a budget that is too short for all still goes round.
-        waiting.sort(key=lambda search: (len(search.standing().trials), len(search.untried())))
-        for search in tuner.take_turns(waiting, end, progress):
+        waiting.sort(key=lambda search: (len(search.state().trials), len(search.untried())))
+        for search in machines.take_turns(waiting, end, progress):
             search.write()
             progress.end_task(())
-            report(search.standing())
+            report(search.state())
         if time.monotonic() >= end:
             return

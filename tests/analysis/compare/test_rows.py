@@ -13,6 +13,7 @@ from perftrack.analysis.compare.stopping import undecided
 from perftrack.model import Metric, Result
 from perftrack.report.diff_json import comparison_data
 from perftrack.report.markdown import render_markdown
+from perftrack.report.notes import sentences
 from perftrack.report.wording import headline
 from tests.runs import run, single, timed
 
@@ -125,7 +126,9 @@ def test_a_wide_interval_is_not_unchanged_and_gets_more_rounds():
 )
 def test_one_value_a_side_is_flagged_from_a_tenth(value, verdict):
     row = only(single("k", 1), single("k", value))
-    assert (row.verdict, row.interval) == (verdict, None) and "Unreplicated" in row.notes[0]
+    assert (row.verdict, row.interval) == (verdict, None) and "Unreplicated" in sentences(
+        row.notes
+    )[0]
 
 
 def test_a_second_process_does_not_hide_what_one_shows():
@@ -157,7 +160,7 @@ def test_a_unit_that_is_rescaled_is_converted():
 )
 def test_another_measurement_under_the_same_name_is_incomparable(field, old, new):
     row = only(timed("k", 1, **{field: old}), timed("k", 2, **{field: new}))
-    assert (row.verdict, row.ratio) == ("incomparable", None) and "→" in row.notes[0]
+    assert (row.verdict, row.ratio) == ("incomparable", None) and "→" in sentences(row.notes)[0]
 
 
 def test_an_upgraded_installed_kernel_is_incomparable():
@@ -239,7 +242,7 @@ def test_what_changed_in_a_kernel_is_named():
         details = {"kernels": [kernel], "launches": n, "config": {"stages": n}, "code": str(n)}
         return run(timed("k", time, details=details), environment={"nvrtc": f"13.{n}"})
 
-    notes = " ".join(compare(side(1, old, 1), side(2, new, 2)).rows[0].notes)
+    notes = " ".join(sentences(compare(side(1, old, 1), side(2, new, 2)).rows[0].notes))
     for expected in (
         "spills 0 B → 96 B",
         "registers 128 → 255",
@@ -257,7 +260,7 @@ def test_what_changed_in_a_kernel_is_named():
 
 def test_identical_machine_code_is_said():
     row = only(*(timed("k", time, details={"code": "c"}) for time in (1, 2)))
-    assert "The machine code is identical." in row.notes
+    assert "The machine code is identical." in sentences(row.notes)
 
 
 @given(SEEDS)
@@ -266,3 +269,11 @@ def test_rows_come_worst_first_in_whatever_order_they_were_measured(seed):
     random.Random(seed).shuffle(head)
     comparison = compare(run(*(single(name, 1) for name in "abcd")), run(*head))
     assert [row.name for row in comparison.rows] == list("cbad")
+
+
+def test_an_exact_count_is_not_held_to_the_floor_for_cpu_timings():
+    def counted(value):
+        metric = Metric.from_samples([[value]] * 10, "allocs")
+        return run(Result("x", metrics={"allocs": metric}, protocol="cpu-command"))
+
+    assert compare(counted(1000), counted(1040)).rows[0].verdict == "regressed"

@@ -6,12 +6,10 @@ from hypothesis import strategies as st
 
 from perftrack.benchmark import Case
 from perftrack.collect.rounds.combine import combine
-from perftrack.collect.settings import Effort
 from perftrack.collect.worker import timing
-from perftrack.collect.worker.devices import Devices
-from perftrack.collect.worker.measure import observe
-from perftrack.collect.worker.server import Channel
+from perftrack.collect.worker.messages import Effort
 from perftrack.model import Metric, Result
+from tests.collect.worker.in_process import observe
 
 
 class Clock:
@@ -37,7 +35,7 @@ def clock(monkeypatch):
 
 
 def measured(run, **case):
-    return observe("x", lambda: Case(run, **case), Effort(), Devices(), Channel())
+    return observe(lambda: Case(run, **case), Effort())
 
 
 def test_a_slow_first_150_ms_is_left_out(clock):
@@ -68,7 +66,7 @@ def test_a_constant_cost_is_measured_exactly_and_soon(clock, cost):
 
 def test_taking_turns_shares_a_drift_between_both(clock):
     timers = [timing.CpuTimer(clock.function(lambda now: 1e-4 * (1 + now))) for _ in range(2)]
-    ours, theirs = (Metric.from_samples([own]).value for own in timing.take_turns(timers, 0.3))
+    ours, theirs = (Metric.from_samples([own]).value for own in timing.alternate(timers, 0.3))
     assert ours / theirs == pytest.approx(1, abs=0.1)  # one after the other, it would be 0.79
 
 

@@ -7,11 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from perftrack.benchmark import BuildError, Case, Skip
-from perftrack.collect.settings import Effort
-from perftrack.collect.worker.devices import Devices
-from perftrack.collect.worker.measure import observe
+from perftrack.collect.worker.messages import Effort
 from perftrack.collect.worker.outputs import relative_error
-from perftrack.collect.worker.server import Channel
+from tests.collect.worker.in_process import observe
 
 A = np.linspace(-1, 1, 64)
 
@@ -21,7 +19,7 @@ def seen(run, reference=None, effort=None, **case):
         return Case(run, reference=reference, warmup=0, **case)
 
     effort = effort or Effort(seconds=0.005)
-    return observe("x", setup, effort, Devices("no GPU here"), Channel())
+    return observe(setup, effort)
 
 
 def assert_wrong(result, why):
@@ -139,7 +137,7 @@ def test_what_a_set_up_raises_becomes_a_status(problem, status):
     def setup():
         raise problem
 
-    result = observe("x", setup, Effort(), Devices(), Channel())
+    result = observe(setup, Effort())
     assert result.status == status and "no" in result.message
 
 

@@ -86,3 +86,10 @@ def test_the_search_brackets_the_step_in_few_tries(sizes, data):
             low, high = (at, high) if at < culprit else (low, at)
     assert low < culprit <= high and set(range(low + 1, high)) <= broken
     assert tries <= count.bit_length() + 1 + len(broken)
+
+
+def test_a_slowdown_within_its_limit_is_none(repo):
+    commits = history(repo, [100, 110])
+    repo.write({"perftrack.toml": command_project("")["perftrack.toml"] + '[limits]\nwork = "20%"'})
+    done = repo.perftrack("bisect", *commits, "--filter", "work", status=2)
+    assert "is not slower" in done.stderr

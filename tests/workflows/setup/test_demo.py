@@ -1,6 +1,6 @@
 import pytest
 
-from perftrack.collect.worker import discovery
+from perftrack.collect.worker import functions
 from perftrack.config import matches
 from perftrack.kernels.cuda.compiler import compile_cubin, usage
 from perftrack.repo import Repository
@@ -9,9 +9,9 @@ from perftrack.workflows.setup.demo import STORIES, SUITE_FOLDER, start
 
 @pytest.mark.parametrize("backend", STORIES)
 def test_each_story_fits_the_suite(backend, tmp_path):
-    story, suite = STORIES[backend], discovery.INSTALLED_SUITE
-    files = discovery.suite_files(suite, backend)
-    names = [item.name for file in files for item in discovery.load(file, suite)]
+    story, suite = STORIES[backend], functions.INSTALLED_SUITE
+    files = functions.suite_files(suite, backend)
+    names = [item.name for file in files for item in functions.FunctionSource(suite).load(file)]
     assert all(any(matches(glob, name) for name in names) for glob in story.filters)
     assert sum(matches(story.slowed, name) for name in names) == 1
 
@@ -28,7 +28,7 @@ def test_the_cuda_edit_pushes_the_sums_out_of_registers(tmp_path):
     defines = (*sizes.items(), ("THREADS", 256))
     before, after = (
         usage(compile_cubin(suite / demo.story.edit.file, "sm_80", defines))
-        for suite in (discovery.INSTALLED_SUITE, demo.project.root / SUITE_FOLDER)
+        for suite in (functions.INSTALLED_SUITE, demo.project.root / SUITE_FOLDER)
     )
     assert before.spill_bytes == 0 < after.spill_bytes
 

@@ -127,3 +127,8 @@ def test_the_installed_suite_is_left_alone_and_run_uses_the_winner(folder):
     run = ("run", *only, "--processes", 1, "--json")
     [document] = folder.perftrack(*run, env={"PERFTRACK_TUNED": str(tuned)}).json()
     assert document["results"][0]["details"]["config"]["bypass"] == 77
+
+
+def test_the_python_build_comes_first(project):
+    project.commit({"perftrack.toml": 'suite = "none"\n[python]\nbuild = "echo no cc; false"'})
+    assert "no cc" in project.perftrack("tune", status=2).stderr

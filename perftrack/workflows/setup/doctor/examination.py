@@ -7,9 +7,10 @@ from perftrack import __version__
 from perftrack.collect.checkout import Checkout
 from perftrack.collect.machine import facts
 from perftrack.collect.machine.gpu import Gpu, NoGpu, find_gpu
-from perftrack.collect.worker.discovery import own_files
+from perftrack.collect.worker.functions import own_files
 from perftrack.config import FILE_NAME, Config, load_config
 from perftrack.errors import PerftrackError
+from perftrack.kernels.cpu.cores import usable_cores
 from perftrack.workflows.measure.request import Request, chosen_testbed
 from perftrack.workflows.project import Project
 from perftrack.workflows.setup.doctor.compilers import examine_compilers
@@ -27,7 +28,7 @@ def examine(db: str | None) -> Iterator[Finding]:
         mistake = str(error)
     suite = project.config.suite
     yield Finding("perftrack", f"{__version__} on Python {platform.python_version()}")
-    yield Finding("CPU", f"{facts.cpu_model()}; usable cores: {facts.usable_cores()}")
+    yield Finding("CPU", f"{facts.cpu_model()}; usable cores: {usable_cores()}")
     gpu: Gpu | None = None
     try:
         found = list(examine_gpu(gpu := find_gpu()))

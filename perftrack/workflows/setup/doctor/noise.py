@@ -5,7 +5,8 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from perftrack.collect.machine.facts import allowed_cores, usable_cores
+from perftrack.collect.machine.facts import allowed_cores
+from perftrack.kernels.cpu.cores import usable_cores
 from perftrack.workflows.setup.doctor.finding import Finding
 
 _WATCH_SECONDS = 0.5

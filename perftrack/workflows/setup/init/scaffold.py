@@ -11,7 +11,7 @@ from typing import Literal
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from perftrack.collect.worker.discovery import INSTALLED_SUITE, own_files, suite_files
+from perftrack.collect.worker.functions import INSTALLED_SUITE, own_files, suite_files
 from perftrack.config import FILE_NAME
 from perftrack.errors import PerftrackError
 from perftrack.repo import Repository

@@ -1,17 +1,14 @@
-"""Checking outputs where they lie: a copy to the host would cost more than the timing."""
+"""Checking outputs on the GPU: a copy to the host would cost more than the timing."""
 
 import math
 from typing import Any
 
-
-def on_device(array: Any) -> bool:
-    """Whether this is a CuPy array or a PyTorch tensor on a GPU."""
-    return _is_cupy(array) or getattr(array, "is_cuda", False) is True
+from perftrack.collect.worker.arrays import is_cupy
 
 
 def poison(output: Any) -> None:
     """Fill an output with NaN, so that an element the kernel leaves unwritten cannot pass."""
-    if _is_cupy(output):
+    if is_cupy(output):
         if output.dtype.kind in "iub":
             output.fill(1)
         elif output.flags.c_contiguous:
@@ -34,10 +31,6 @@ def relative_error(output: Any, reference: Any) -> float:
     if size == 0:
         return math.inf if distance > 0 else distance
     return distance / size
-
-
-def _is_cupy(array: Any) -> bool:
-    return type(array).__module__.partition(".")[0] == "cupy"
 
 
 def _widened(array: Any) -> Any:

@@ -1,0 +1,60 @@
+"""What the analysis says of a row, as a kind and its fields. `report/notes.py` words it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Any
+
+
+class NoteKind(Enum):
+    # About a result.
+    FAILED = auto()
+    NOT_IN_HEAD = auto()
+    NOT_ASKED_FOR = auto()
+    NO_VALUES = auto()
+    NO_HEAD_VALUE = auto()
+    WARNING = auto()
+    # Why two results cannot be compared.
+    OTHER_TESTBED = auto()
+    OTHER_VERSION = auto()
+    OTHER_PROTOCOL = auto()
+    OTHER_UNIT = auto()
+    OTHER_DIRECTION = auto()
+    OTHER_WORKLOAD = auto()
+    UPGRADED_KERNEL = auto()
+    # What a verdict rests on.
+    UNREPLICATED = auto()
+    HISTORY_ONLY = auto()
+    SAMPLES_OVERLAP = auto()
+    NEGATIVE = auto()
+    ZERO_TIME = auto()
+    FROM_ZERO = auto()
+    NOISE = auto()
+    TWO_STATE = auto()
+    USUAL_MOVE = auto()
+    TOO_SMALL = auto()
+    NOT_SIGNIFICANT = auto()
+    WIDE_INTERVAL = auto()
+    OVER_LIMIT = auto()
+    WITHIN_LIMIT = auto()
+    ACCEPTED = auto()
+    # The machine's part.
+    MACHINE_DIFFERS = auto()
+    BEYOND_SHIFT = auto()
+    WITHIN_SHIFT = auto()
+    # What differs between the sides.
+    CHANGED = auto()
+    SAME_MACHINE_CODE = auto()
+    OTHER_MACHINE_CODE = auto()
+    SAME_SOURCE = auto()
+    OTHER_GENERATED_SOURCE = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    kind: NoteKind
+    fields: Mapping[str, Any] = field(default_factory=dict)
+
+
+def note(kind: NoteKind, /, **fields: Any) -> Note:
+    return Note(kind, fields)

@@ -1,0 +1,80 @@
+"""A worker that is replaced when it is lost, with its benchmark files loaded again."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import TypeVar
+
+from perftrack.collect.checkout import Checkout
+from perftrack.collect.process.supervisor import Worker, WorkerLost
+from perftrack.collect.worker.messages import Begin, Failed, Listed, Load, Message
+
+T = TypeVar("T")
+
+HANDLER = "perftrack.collect.worker.handler:Handler"
+
+
+class Session:
+    def __init__(
+        self, checkout: Checkout, begin: Begin, timeout: float, handler: str = HANDLER
+    ) -> None:
+        self._checkout, self.begin, self._timeout, self._handler = checkout, begin, timeout, handler
+        self.worker: Worker | None = None
+        self._starting = False
+        self._loaded: set[str] = set()
+
+    @property
+    def alive(self) -> bool:
+        return bool(self.worker and self.worker.alive)
+
+    def start(self, files: Sequence[str] = (), cuda: bool = False) -> None:
+        """Start a worker if there is none, without waiting: a pair's two sides start at once."""
+        if not self.alive:
+            self.worker = Worker(self._handler, self._checkout)
+            self.worker.post(replace(self.begin, files=tuple(files), start_cuda=cuda))
+            self._starting, self._loaded = True, set(files)
+
+    def wait(self) -> None:
+        """For the start. If that fails, the next request starts anew and reports the failure."""
+        with suppress(WorkerLost):
+            self._started()
+
+    def load(self, file: str) -> list[Listed] | Failed:
+        try:
+            listed = self.ask(Load(file))
+        except WorkerLost as lost:
+            return Failed(lost.status, str(lost))
+        self._loaded.add(file)
+        return listed
+
+    def ask(self, request: Message[T], files: Sequence[str] = ()) -> T:
+        """The reply of a worker that has loaded `files`."""
+        self.post(request, files)
+        return self.reply(request)
+
+    def post(self, request: Message[T], files: Sequence[str] = ()) -> None:
+        """The first half of `ask`, for when several workers are to work at once."""
+        self.start()
+        worker = self._started()
+        for file in files:
+            if file not in self._loaded:
+                worker.post(Load(file))
+                worker.reply(self._timeout)
+                self._loaded.add(file)
+        worker.post(request)
+
+    def reply(self, _to: Message[T]) -> T:
+        assert self.worker
+        value: T = self.worker.reply(self._timeout)
+        return value
+
+    def close(self, orderly: bool = False) -> None:
+        if self.worker:
+            (self.worker.retire if orderly else self.worker.close)()
+
+    def _started(self) -> Worker:
+        assert self.worker
+        if self._starting:
+            self._starting = False
+            self.worker.reply(self._timeout)
+        return self.worker

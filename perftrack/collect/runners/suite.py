@@ -1,0 +1,41 @@
+"""The built-in kernel suite, as installed or as the repository's own copy."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from perftrack.collect.runners.in_worker import Known, WorkerRunner
+from perftrack.collect.runners.runner import Build
+from perftrack.collect.worker.functions import SOURCE, file_label, suite_files
+from perftrack.model import Result
+
+
+class SuiteRunner(WorkerRunner):
+    source = SOURCE
+    # The suite has many benchmarks, and must stay within about a minute.
+    sampling_seconds = 0.06
+    cheap_check_seconds = 0.02
+
+    def find_files(self) -> list[Path]:
+        backend = self.settings.backend
+        return suite_files(self.checkout.suite, backend) if backend else []
+
+    def label(self, file: Path) -> str:
+        return file_label(file, in_suite=True)
+
+    def identify(self, result: Result, known: Known) -> Result:
+        digest = self.digests.of_operator(known.file, result.details.get("config"))
+        if self.checkout.config.suite_path is None:
+            result = replace(result, details={**result.details, "builtin": True})
+        return replace(result, digest=digest)
+
+    def source_options(self) -> dict[str, Any]:
+        return {"suite": str(self.checkout.suite)}
+
+    def build(self, build: Build) -> bool:
+        """Kernels compile themselves, so the team's build cannot stop them."""
+        super().build(build)
+        return True
+
+    def labels(self, task: str) -> tuple[str]:
+        return (self.label(self.known[task].file),)

@@ -1,0 +1,104 @@
+"""The messages between the supervisor and a worker.
+
+They are pickled, and the worker may run another version of Python, so paths travel as text.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+from perftrack.model import TIME, Result, Status
+
+T = TypeVar("T")
+
+SLOW_STAGE = 5
+"""How many timeouts a stage may take if it may be compiling or computing a reference."""
+
+
+class Message(Generic[T]):
+    """A message to a worker, which answers it with a `T`."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    value: Any
+    last: bool
+    """Whether the process is no longer fit for work, as after a GPU fault."""
+
+
+@dataclass(frozen=True)
+class Stage:
+    """What a worker is doing. It sends the same stage again to show progress."""
+
+    name: str
+    patience: float = 1
+    """How many timeouts it may take."""
+    in_baseline: bool = False
+    on_gpu: bool = False
+    """Whether the benchmark has turned out to use the GPU. It is known even after a crash."""
+
+
+@dataclass(frozen=True)
+class Listed:
+    name: str
+    function: str
+    version: str | None = None
+
+
+@dataclass(frozen=True)
+class Failed:
+    status: Status
+    message: str
+
+
+@dataclass(frozen=True)
+class Begin(Message[None]):
+    """The first request: where to import from, and which `Source` has the benchmarks."""
+
+    source: str
+    """As `module:Class`."""
+    options: dict[str, Any]
+    """The source's arguments."""
+    home: str
+    no_gpu: str | None
+    files: tuple[str, ...] = ()
+    """To load at once."""
+    start_cuda: bool = False
+    watch_modules: bool = False
+
+
+@dataclass(frozen=True)
+class Load(Message[list[Listed] | Failed]):
+    file: str
+
+
+@dataclass(frozen=True)
+class Effort:
+    """What one process does with a benchmark."""
+
+    seconds: float = 0.06
+    """Of sampling."""
+    instruments: tuple[str, ...] = (TIME,)
+    check: bool = True
+    describe: bool = False
+    """Record the GPU launches. This needs `Begin.watch_modules`."""
+    baselines: bool = False
+    cold: bool = False
+
+
+@dataclass(frozen=True)
+class Measured:
+    """One process's result, and what the next processes should know."""
+
+    result: Result
+    check_seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class Measure(Message[Measured]):
+    name: str
+    effort: Effort = field(default_factory=Effort)
+
+
+@dataclass(frozen=True)
+class DescribeEnvironment(Message[dict[str, Any]]):
+    """The versions of the libraries that the benchmarks have loaded."""

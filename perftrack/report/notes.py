@@ -1,0 +1,93 @@
+"""The sentence for each kind of note."""
+
+from collections.abc import Callable, Iterable
+
+from perftrack.analysis.compare.comparison import format_ratio, ratio_of
+from perftrack.analysis.notes import Note
+from perftrack.analysis.notes import NoteKind as Kind
+from perftrack.units import format_value
+
+_FAILURES = {
+    "wrong": "gave a wrong result",
+    "build_error": "did not build",
+    "crashed": "crashed",
+    "timeout": "timed out",
+    "skipped": "was skipped",
+}
+
+
+def _size(effect: float) -> str:
+    return format_ratio(ratio_of(effect))
+
+
+def _listed(items: Iterable[object]) -> str:
+    return "; ".join(map(str, items))
+
+
+# A template for `str.format`, or a function of the note's fields.
+_SENTENCES: dict[Kind, str | Callable[..., str]] = {
+    Kind.FAILED: lambda side, status, message: (
+        f"The {side} {_FAILURES[status]}{f': {message}' if message else '.'}"
+    ),
+    Kind.NOT_IN_HEAD: "The head has no result for it.",
+    Kind.NOT_ASKED_FOR: "The head was not asked to measure it.",
+    Kind.NO_VALUES: "Neither side has a value.",
+    Kind.NO_HEAD_VALUE: "The head has no value for it.",
+    Kind.WARNING: "{text}",
+    Kind.OTHER_TESTBED: (
+        "Measured on different testbeds, {base} and {head}; --across-testbeds compares them."
+    ),
+    Kind.OTHER_VERSION: "The benchmark's version changed: {base} → {head}.",
+    Kind.OTHER_PROTOCOL: "It was timed in another way: {base} → {head}.",
+    Kind.OTHER_UNIT: "The unit changed: {base} → {head}.",
+    Kind.OTHER_DIRECTION: "The direction changed: {base} was better, now {head} is.",
+    Kind.OTHER_WORKLOAD: "The workload changed: {key} {base} → {head}.",
+    Kind.UPGRADED_KERNEL: (
+        "The installed kernel was upgraded, which no commit of this repository did."
+    ),
+    Kind.UNREPLICATED: "Unreplicated: one process and no history, so there is no interval.",
+    Kind.HISTORY_ONLY: "Unreplicated: one process, so the interval comes from history alone.",
+    Kind.SAMPLES_OVERLAP: "The two sides' samples overlap.",
+    Kind.NEGATIVE: "A negative value has no ratio.",
+    Kind.ZERO_TIME: lambda sides: (
+        f"The time in the {' and the '.join(sides)} is 0, below the timer's resolution."
+    ),
+    Kind.FROM_ZERO: "It grew from zero.",
+    Kind.NOISE: lambda sigma, runs: f"Run-to-run noise is {100 * sigma:.2g}% over {runs} runs.",
+    Kind.TWO_STATE: lambda states, unit: (
+        "It is two-state: its history flips between "
+        f"{' and '.join(format_value(state, unit) for state in states)}."
+    ),
+    Kind.USUAL_MOVE: lambda size: (
+        f"Its history often moves by {_size(size).lstrip('+')} and comes back."
+    ),
+    Kind.TOO_SMALL: "It moved, but that is too small to flag.",
+    Kind.NOT_SIGNIFICANT: "It moved, but that is not significant across the whole suite.",
+    Kind.WIDE_INTERVAL: "The interval allows both no change and one that matters.",
+    Kind.OVER_LIMIT: lambda limit: f"Over its limit of {100 * limit:g}%.",
+    Kind.WITHIN_LIMIT: lambda limit: f"Within its limit of {100 * limit:g}%.",
+    Kind.ACCEPTED: "Accepted by the commit trailer Perftrack-Accept: {glob}",
+    Kind.MACHINE_DIFFERS: lambda causes: (
+        f"Its code is unchanged and the machine differs: {_listed(causes)}."
+    ),
+    Kind.BEYOND_SHIFT: lambda shift, own: (
+        f"Beyond the machine's shift of {_size(shift)}, it moved {_size(own)}."
+    ),
+    Kind.WITHIN_SHIFT: lambda shift: (
+        f"The whole machine shifted by {_size(shift)}, so the commit is not blamed."
+    ),
+    Kind.CHANGED: lambda differences: f"Changed: {_listed(differences)}.",
+    Kind.SAME_MACHINE_CODE: "The machine code is identical.",
+    Kind.OTHER_MACHINE_CODE: "The machine code changed.",
+    Kind.SAME_SOURCE: "The measured source is identical.",
+    Kind.OTHER_GENERATED_SOURCE: "The generated source changed.",
+}
+
+
+def sentence(note: Note) -> str:
+    words = _SENTENCES[note.kind]
+    return (words.format if isinstance(words, str) else words)(**note.fields)
+
+
+def sentences(notes: Iterable[Note], without: Kind | None = None) -> list[str]:
+    return [sentence(note) for note in notes if note.kind is not without]
