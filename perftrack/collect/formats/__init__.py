@@ -12,7 +12,6 @@ from contextlib import AbstractContextManager
 from difflib import get_close_matches
 from pathlib import Path
 
-from perftrack.collect.formats import patch
 from perftrack.collect.formats.detection import Unrecognised, located
 from perftrack.collect.formats.files import (
     open_file,
@@ -23,8 +22,9 @@ from perftrack.collect.formats.files import (
 )
 from perftrack.collect.formats.folders import read_folder
 from perftrack.collect.formats.options import ReadOptions
-from perftrack.collect.formats.source import Source
-from perftrack.collect.formats.table import NAMES
+from perftrack.collect.formats.parsing.source import Source
+from perftrack.collect.formats.readers import patch
+from perftrack.collect.formats.registry import NAMES
 from perftrack.errors import PerftrackError
 from perftrack.model import Run
 from perftrack.units import parse_unit

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
-from perftrack.collect.formats import table
-from perftrack.collect.formats.node import Misfit, Node, line_of, parse
-from perftrack.collect.formats.source import Source
+from perftrack.collect.formats import registry
+from perftrack.collect.formats.parsing.json_node import Misfit, Node, line_of, parse
+from perftrack.collect.formats.parsing.source import Source
 from perftrack.errors import PerftrackError
 from perftrack.model import UNKNOWN_TESTBED, Result, Run
 
@@ -54,7 +54,7 @@ def read_source(source: Source) -> tuple[list[Run], Sequence[str]]:
     if chosen is None:
         names = _harnesses(source)
     else:
-        names = [chosen] if chosen in table.TEXT or chosen in table.GENERAL else []
+        names = [chosen] if chosen in registry.TEXT or chosen in registry.GENERAL else []
     summarised = bool(names) and _SUMMARIES.issuperset(names)
     if summarised and (runs := _json_in_log(source)):
         return runs, ()
@@ -67,28 +67,28 @@ def read_source(source: Source) -> tuple[list[Run], Sequence[str]]:
         return _joined([run for runs in found.values() for run in runs]), list(found)
     if not summarised and (runs := _json_in_log(source)) is not None:
         return runs, ()
-    for name in table.GENERAL if not chosen and (summarised or not names) else ():
+    for name in registry.GENERAL if not chosen and (summarised or not names) else ():
         if runs := _read_text(source, name):
             return runs, [name]
     raise Unrecognised(_why_not(source, names[0] if names else chosen))
 
 
 def _json_in_log(source: Source) -> list[Run] | None:
-    if source.size > _MOST_AROUND_JSON or source.options.format not in (None, *table.JSON):
+    if source.size > _MOST_AROUND_JSON or source.options.format not in (None, *registry.JSON):
         return None
     return _read_json(source, "".join(source.blocks()), strict=False)
 
 
 def _harnesses(source: Source) -> list[str]:
-    waiting = {name: table.text_format(name) for name in table.TEXT}
+    waiting = {name: registry.text_format(name) for name in registry.TEXT}
     for block in source.blocks():
         waiting = {name: form for name, form in waiting.items() if not form.recognises(block)}
-    return [name for name in table.TEXT if name not in waiting]
+    return [name for name in registry.TEXT if name not in waiting]
 
 
 def _read_text(source: Source, name: str) -> list[Run]:
     source.line = 0
-    runs = table.text_format(name).read_text(source)
+    runs = registry.text_format(name).read_text(source)
     # A spreadsheet or an editor may leave the last line end out; a program does not.
     if runs and source.unterminated and name != "csv":
         source.warn(
@@ -101,7 +101,7 @@ def _read_text(source: Source, name: str) -> list[Run]:
 def _is_json(source: Source) -> bool:
     """False too for a log of JSON lines, which is streamed like any other log."""
     chosen = source.options.format
-    if (chosen and chosen not in table.JSON) or not (start := _JSON_START.match(source.head)):
+    if (chosen and chosen not in registry.JSON) or not (start := _JSON_START.match(source.head)):
         return False
     line, _, rest = source.head[start.end() :].partition("\n")
     if not rest.strip(" \t\n;"):
@@ -110,7 +110,7 @@ def _is_json(source: Source) -> bool:
         first = parse(line)[0]
     except json.JSONDecodeError:
         return True
-    return any(form.accepts(first) for form in table.json_formats(chosen))
+    return any(form.accepts(first) for form in registry.json_formats(chosen))
 
 
 def _read_json(source: Source, text: str, strict: bool) -> list[Run] | None:
@@ -134,7 +134,7 @@ def _read_json(source: Source, text: str, strict: bool) -> list[Run] | None:
             cut = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")
             cause = "it is truncated" if cut else f"{error.msg.lower()} (column {error.colno})"
             raise PerftrackError(f"the JSON is broken: {cause}") from None
-        forms = table.json_formats(chosen)
+        forms = registry.json_formats(chosen)
         form = next((f for f in forms if (chosen and strict) or f.accepts(data)), None)
         if form is None:
             misses += 1
@@ -172,7 +172,7 @@ def _joined(runs: list[Run]) -> list[Run]:
 
 
 def _why_not(source: Source, name: str | None) -> str:
-    known = f"the known formats are {', '.join(table.NAMES)}"
+    known = f"the known formats are {', '.join(registry.NAMES)}"
     if not source.head.strip():
         return f"the input is empty; {known}"
     for signature, advice in _BINARY.items():

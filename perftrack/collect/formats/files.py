@@ -8,10 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
-from perftrack.collect.formats import mail, patch
 from perftrack.collect.formats.detection import Unrecognised, located, read_source
 from perftrack.collect.formats.options import MAX_BYTES, ReadOptions
-from perftrack.collect.formats.source import Source, too_large
+from perftrack.collect.formats.parsing import mail
+from perftrack.collect.formats.parsing.source import Source, too_large
+from perftrack.collect.formats.readers import patch
 from perftrack.errors import PerftrackError
 from perftrack.model import Run
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from perftrack.collect.formats import table
+from perftrack.collect.formats import registry
 from perftrack.collect.formats.detection import Unrecognised
 from perftrack.collect.formats.files import open_file, read_runs
 from perftrack.collect.formats.options import ReadOptions
@@ -41,7 +41,7 @@ def read_folder(folder: Path, options: ReadOptions) -> list[Run]:
     if not runs:
         raise Unrecognised(
             f"{folder}: no file in the folder holds results; "
-            f"the known formats are {', '.join(table.NAMES)}"
+            f"the known formats are {', '.join(registry.NAMES)}"
         )
     if unread:
         listed = ", ".join(unread[:5]) + (f" and {len(unread) - 5} more" if unread[5:] else "")

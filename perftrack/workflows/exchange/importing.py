@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 
 from perftrack.collect.formats import ReadOptions, Unrecognised, read_path
-from perftrack.collect.formats.results import commit_hash
+from perftrack.collect.formats.parsing.builders import commit_hash
 from perftrack.document import run_id
 from perftrack.errors import PerftrackError
 from perftrack.model import Run, Testbed

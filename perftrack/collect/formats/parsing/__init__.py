@@ -1,0 +1,1 @@
+"""What the readers share: decoded lines, numbers, tables, checked JSON and result builders."""

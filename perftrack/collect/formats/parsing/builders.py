@@ -1,0 +1,291 @@
+"""Results as a reader gathers them, figure by figure, until they are made into a run."""
+
+from __future__ import annotations
+
+import math
+import re
+from array import array
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import lru_cache
+from statistics import median
+from typing import Any
+
+from perftrack.collect.formats.options import MAX_NAME, MAX_RESULTS, MAX_SAMPLES
+from perftrack.collect.formats.parsing.source import Source
+from perftrack.errors import PerftrackError
+from perftrack.model import TIME, UNKNOWN_TESTBED, Details, Metric, Result, Run, Status, Testbed
+from perftrack.units import Better, Unit, conversion, magnitude, parse_unit, tidy
+
+# A decimal number in a log. The bounds keep every pattern that uses it linear.
+NUMBER = r"(?:\d{1,30}+(?:\.\d{0,40}+)?+|\.\d{1,40}+)(?:[eE][-+]?\d{1,3}+)?+"
+TIME_UNIT = r"(?:(?:[munpµμ]|Âµ|milli|micro|nano)?(?:seconds?|secs?|s)|minutes?|mins?)"
+
+NO_UNIT = "The time is printed without a unit and was read as seconds; --unit overrides that."
+_HASH = re.compile(r"[0-9a-fA-F]{7,64}")
+_MOST_NUMBERED = 10
+_METRIC_OF = {"s": TIME, "b/s": "bandwidth", "flop/s": "flop_rate"}
+
+
+@dataclass(slots=True)
+class _Series:
+    unit: str
+    better: Better
+    processes: dict[object, array[float]] = field(default_factory=dict)
+    value: float | None = None
+    spread: dict[str, float] | None = None
+    scaled: bool = False  # whether its samples were multiplied, and so have stray last digits
+
+
+class Entry:
+    """One benchmark while it is being read."""
+
+    __slots__ = ("_appenders", "_series", "_source", "details", "facts", "name", "warnings")
+
+    def __init__(self, name: str, source: Source) -> None:
+        self.name = name
+        self.facts: dict[str, Any] = {}  # fields of Result: protocol, version, work, params
+        self.details = Details()
+        self.warnings: tuple[str, ...] = ()
+        self._source = source
+        self._series: dict[str, _Series] = {}
+        self._appenders: dict[object, tuple[Callable[[float], None], float, Unit]] = {}
+
+    def add(
+        self,
+        value: float,
+        unit: str = "s",
+        metric: str | None = None,
+        better: Better | None = None,
+        process: object = None,
+    ) -> None:
+        """One sample. An empty unit stands for a time that was printed without one."""
+        if (known := self._appenders.get((unit, metric, process))) is None:
+            if (route := self._route(unit, metric, better)) is None:
+                self.report(metric or unit, value)
+                return
+            series, parsed, factor = route
+            repeats = process in series.processes
+            series.scaled = series.scaled or parsed.convert(factor) != 1
+            samples = series.processes.setdefault(process, array("d"))
+            known = samples.append, parsed.convert(factor), parsed
+            if repeats:  # only what comes again is worth the memory
+                self._appenders[unit, metric, process] = known
+        if not 0 <= value < 1e100:
+            _checked(value, known[2])
+        known[0](value * known[1])
+
+    def state(
+        self,
+        value: float,
+        unit: str = "s",
+        metric: str | None = None,
+        better: Better | None = None,
+        samples: Iterable[Iterable[float]] = (),
+        spread: Mapping[str, float | None] | None = None,
+    ) -> None:
+        """A value that the file itself gives, with its samples or what it says of their spread."""
+        if (route := self._route(unit, metric, better)) is None:
+            self.report(metric or unit, value)
+            return
+        series, parsed, factor = route
+        series.value = _checked(value, parsed) * factor
+        for index, process in enumerate(samples):
+            kept = array("d", process)
+            if parsed.name != unit or factor != 1:
+                kept = array("d", (_checked(sample, parsed) * factor for sample in kept))
+            if kept:
+                series.processes[index] = kept
+        if spread:
+            known = {k: parsed.convert(v) * factor for k, v in spread.items() if v is not None}
+            series.spread = {key: v for key, v in known.items() if math.isfinite(v)}
+
+    def fail(self, status: Status, message: str) -> None:
+        """The first failure stands, and takes every figure with it."""
+        if self.facts.get("status", "skipped") == "skipped":
+            self.facts.update(status=status, message=message.strip()[:2000] or status)
+
+    def report(self, key: str, value: object) -> None:
+        """Keep a figure that gets no verdict."""
+        reported = self.details.setdefault("reported", {})
+        finite = not isinstance(value, float) or math.isfinite(value)
+        if value is not None and finite and (len(reported) < 1000 or key in reported):
+            reported[key] = value
+
+    def warn(self, message: str) -> None:
+        if message not in self.warnings and len(self.warnings) < 50:
+            self.warnings += (message,)
+
+    def has(self, metric: str = TIME) -> bool:
+        return metric in self._series
+
+    def sample_count(self) -> int:
+        return sum(len(p) for series in self._series.values() for p in series.processes.values())
+
+    def result(self, stride: int = 1) -> Result:
+        failed = "status" in self.facts
+        metrics = {} if failed else {n: _metric(s, stride) for n, s in self._series.items()}
+        if not self.details.get("reported", True):
+            del self.details["reported"]
+        return Result(
+            self.name, metrics=metrics, details=self.details, warnings=self.warnings, **self.facts
+        )
+
+    def _route(
+        self, unit: str, metric: str | None, better: Better | None
+    ) -> tuple[_Series, Unit, float] | None:
+        options = self._source.options
+        if not unit and not options.unit:
+            self.warn(NO_UNIT)
+            self._source.warn(NO_UNIT.replace("The time", "a time").rstrip("."))
+        written = unit or options.unit or "s"
+        parsed = parse_unit(written)
+        direction = better or parsed.better or options.better
+        if direction is None:
+            self._source.warn(
+                f"nothing says which way is better for {written[:80]!r}, so it gets no verdict; "
+                "give --better lower or --better higher"
+            )
+            return None
+        name = metric or metric_name(written)
+        if name == TIME and parsed.kind != "time":
+            name = metric_name(written)
+        series = self._series.get(name)
+        if series and conversion(parsed.name, series.unit) is None:
+            series = self._series.get(name := f"{name} ({parsed.name})")
+        if series is None:
+            if len(self._series) >= 1000:
+                raise PerftrackError(f"{self.name[:80]!r} has more than the limit of 1,000 metrics")
+            series = self._series[name] = _Series(parsed.name, direction)
+        return series, parsed, conversion(parsed.name, series.unit) or 1.0
+
+
+class Results:
+    """The benchmarks of one run, by name, in the order they were met."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.entries: dict[str, Entry] = {}
+        self._taken: dict[str, int] = {}
+        self._logged: dict[str, list[tuple[str, float, str]] | None] = {}  # None once in a loop
+
+    def entry(self, name: str) -> Entry:
+        """The benchmark of that name: a name that comes again is a repeat of it."""
+        if (entry := self.entries.get(name)) is None:
+            if not name or len(name) > MAX_NAME:
+                raise PerftrackError(f"a benchmark's name must have 1 to {MAX_NAME:,} characters")
+            if len(self.entries) >= MAX_RESULTS:
+                raise PerftrackError(f"there are more than the limit of {MAX_RESULTS:,} benchmarks")
+            entry = self.entries[name] = Entry(name, self.source)
+        return entry
+
+    def fresh(self, name: str) -> Entry:
+        """A benchmark of its own: a name that comes again is numbered, as in `name #2`."""
+        numbered = name
+        while numbered in self.entries:
+            self._taken[name] = self._taken.get(name, 1) + 1
+            numbered = f"{name} #{self._taken[name]}"
+        return self.entry(numbered)
+
+    def logged(
+        self, name: str, value: float, unit: str, spread: Mapping[str, float | None] | None = None
+    ) -> Entry:
+        """A figure in a log. A name that comes again is numbered, unless it is in a loop."""
+        earlier = self._logged.setdefault(name, [])
+        if earlier is not None and len(earlier) < _MOST_NUMBERED:
+            entry = self.fresh(name)
+            entry.state(value, unit, spread=spread)
+            earlier.append((entry.name, value, unit))
+            return entry
+        if earlier:
+            self._logged[name] = None
+            self.source.warn(
+                f"a name that comes over {_MOST_NUMBERED} times was read as one benchmark's samples"
+            )
+            for numbered, _, _ in earlier:
+                del self.entries[numbered]
+            for _, sample, its_unit in earlier:
+                self.entry(name).add(sample, its_unit)
+        entry = self.entry(name)
+        entry.add(value, unit)
+        return entry
+
+    def runs(self, **fields: Any) -> list[Run]:
+        """One run with these fields of Run, or none if nothing was found."""
+        entries = self.entries.values()
+        stride = math.ceil(sum(entry.sample_count() for entry in entries) / MAX_SAMPLES) or 1
+        if stride > 1:
+            self.source.warn(
+                f"there are over {MAX_SAMPLES:,} samples, so one in {stride} is kept; "
+                "values come from all of them"
+            )
+        results = (entry.result(stride) for entry in entries)
+        kept = tuple(r for r in results if r.metrics or r.details or r.status != "ok")
+        return [Run(kept, **fields)] if kept else []
+
+
+@lru_cache(maxsize=1024)
+def metric_name(unit: str) -> str:
+    """The metric that a unit measures, for a figure that the file gives no name."""
+    parsed = parse_unit(unit)
+    by_kind = {"rate": "throughput", "size": "memory"}.get(parsed.kind)
+    return _METRIC_OF.get(magnitude(unit)[0]) or by_kind or parsed.name
+
+
+def hardware(model: str) -> Testbed:
+    """The testbed for the model of a GPU or CPU that a file names."""
+    if not model:
+        return UNKNOWN_TESTBED
+    from perftrack.collect.machine.facts import slug
+
+    return Testbed(slug(model[:200]))
+
+
+def rounding(figure: str) -> dict[str, float] | None:
+    """The values that print as this figure, where it has so few digits that they matter."""
+    if len(figure.replace(".", "").lstrip("0")) != 1 or "." not in figure:
+        return None
+    half = 0.5001 * 10.0 ** -len(figure.partition(".")[2])
+    return {"low": float(figure) - half, "high": float(figure) + half}
+
+
+def commit_hash(text: object) -> str | None:
+    return text.lower() if isinstance(text, str) and _HASH.fullmatch(text) else None
+
+
+def moment(value: object) -> str | None:
+    """A date as `Run.started` holds it, from ISO 8601 or from milliseconds since 1970."""
+    try:
+        if isinstance(value, int | float):
+            return datetime.fromtimestamp(value / 1000, UTC).isoformat()
+        parsed = datetime.fromisoformat(str(value))
+        return parsed.replace(tzinfo=parsed.tzinfo or UTC).astimezone(UTC).isoformat()
+    except (ValueError, OverflowError, OSError):
+        return None
+
+
+def with_params(name: str, params: Mapping[str, object]) -> str:
+    return "/".join([name, *(f"{key}={value}" for key, value in params.items())])
+
+
+def _checked(value: float, unit: Unit) -> float:
+    converted = unit.convert(value)
+    if not -1e200 < converted < 1e200:
+        raise PerftrackError(f"{value} is not a measurement")
+    if converted < 0 and unit.kind == "time":
+        raise PerftrackError(f"a time cannot be negative, but is {value:g}")
+    return converted
+
+
+def _metric(series: _Series, stride: int) -> Metric:
+    processes = series.processes
+    value = series.value
+    if value is None:
+        value = median(median(process) for process in processes.values())
+    lone = len(processes) == 1 and len(processes.get(None, ())) == 1
+    samples = () if lone else tuple(tuple(process[::stride]) for process in processes.values())
+    if series.scaled:
+        value, samples = tidy(value), tuple(tuple(map(tidy, process)) for process in samples)
+    extra = {"spread": series.spread} if series.spread else {}
+    return Metric(series.unit, series.better, value, samples, extra)

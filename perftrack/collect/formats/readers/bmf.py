@@ -1,0 +1,58 @@
+"""Bencher's metric format. It has no units, but Bencher defines those of its own measures."""
+
+from typing import Any
+
+from perftrack.collect.formats.parsing.builders import Entry, Results, with_params
+from perftrack.collect.formats.parsing.json_node import Node
+from perftrack.collect.formats.parsing.source import Source
+from perftrack.model import Run
+from perftrack.units import Better
+
+_MEASURES = {
+    "latency": ("ns", "time"),
+    "throughput": ("ops/s", "throughput"),
+    "build-time": ("s", "build-time"),
+    "file-size": ("B", "file-size"),
+}
+# What Bencher's adapters for Iai and Callgrind count.
+_COSTS = ("instructions", "cycles", "accesses", "misses", "read-write")
+
+
+def accepts(data: Any) -> bool:
+    first = next(iter(data.values()), None) if isinstance(data, dict) else None
+    if isinstance(first, list) and first and isinstance(first[0], dict):
+        first = first[0].get("measures")
+    measure = next(iter(first.values()), None) if isinstance(first, dict) else None
+    return isinstance(measure, dict) and "value" in measure
+
+
+def read_json(root: Node, source: Source) -> list[Run]:
+    results = Results(source)
+    for name, node in root.items():
+        if not isinstance(node.value, list):
+            _take(node, results.fresh(name), source)
+            continue
+        for variant in node:
+            params = dict(sorted(variant["parameters"].fields().items()))
+            entry = results.fresh(with_params(name, params))
+            entry.facts["params"] = params
+            _take(variant["measures"], entry, source)
+    return results.runs()
+
+
+def _take(measures: Node, entry: Entry, source: Source) -> None:
+    for name, measure in measures.items():
+        slug = name.lower().replace(" ", "-").replace("_", "-")
+        unit, metric = _MEASURES.get(slug, (name or "value", name or "value"))
+        better: Better | None = "lower" if slug.endswith(_COSTS) else None
+        if slug == "latency":
+            unit = source.options.unit or unit
+        value = measure["value"].number()
+        low, high = measure["lower_value"].figure(), measure["upper_value"].figure()
+        brackets = low is not None and high is not None and low <= value <= high
+        entry.state(
+            value, unit, metric, better, spread={"low": low, "high": high} if brackets else None
+        )
+        for key, figure in measure.items():
+            if key != "value" and not brackets:
+                entry.report(f"{name} {key} ({unit})", figure.figure())

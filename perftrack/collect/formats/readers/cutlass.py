@@ -1,0 +1,127 @@
+"""The CUTLASS profiler: its report on the console, its CSV, or both in one file."""
+
+import re
+from functools import lru_cache
+from typing import Literal
+
+from perftrack.collect.formats.parsing.builders import Results, with_params
+from perftrack.collect.formats.parsing.numbers import printed, spelt_plainly
+from perftrack.collect.formats.parsing.source import Source
+from perftrack.collect.formats.parsing.table_layout import (
+    delimiter_of,
+    has_headings,
+    headings_of,
+    is_blank,
+    split_row,
+)
+from perftrack.errors import PerftrackError
+from perftrack.model import Run, Status
+
+_CSV_HEADINGS = ("disposition", "provider", "operation")
+_FIELD = re.compile(r" *+([A-Za-z][A-Za-z ]{0,20}): ++(.*)")
+_ARGUMENT = re.compile(r"--(\w{1,60})=(\S*+)")
+_DISPOSITIONS: dict[str, Status] = {
+    "incorrect": "wrong",
+    "failed": "crashed",
+    "not_run": "skipped",
+    "not_supported": "skipped",
+    "invalid_problem": "skipped",
+}
+_NOT_ARGUMENTS = {
+    *("problem", "provider", "operationkind", "operation_kind", "operation"),
+    *("disposition", "status"),
+    *("bytes", "flops", "flops/byte", "runtime", "gb/s", "gflops", ""),
+}
+# An operation's name already says these, and the rest of a name is the problem that it ran on.
+_IN_THE_NAME = re.compile(
+    r"(?:cta|warps|inst)_[mnk]|stages|(?:min|max)_cc|op_class|accum|conv_kind|iterator_algorithm"
+)
+_DEFAULT = re.compile(
+    r"(?:alpha|split_k_slices|batch_count|g|groups|swizzle_size|(?:stride|dilation)_.|cluster_\w+)=1"
+    r"|(?:beta|pad_.|cluster_\w+)=0|\w+=(?:|none|invalid|false|serial|cross|universal|heuristic)"
+)
+
+
+def recognises(block: str) -> bool:
+    return ("Problem ID:" in block and "Provider:" in block) or has_headings(block, *_CSV_HEADINGS)
+
+
+def read_text(source: Source) -> list[Run]:
+    results = Results(source)
+    reported: set[str] = set()  # in the console's form, which the CSV at its end repeats
+    fields: dict[str, str] = {}
+    headings: list[str] = []
+    delimiter = ","
+    for line in source.lines():
+        if "Problem ID:" in line or line.startswith("CSV Results"):
+            reported.add(_take(fields, ",", results))
+            fields, headings = {"problem": ""} if "ID:" in line else {}, []
+        elif fields and "--" in line and "=" in line:
+            fields |= {key.lower(): value for key, value in _ARGUMENT.findall(line[:10_000])}
+        elif fields and (found := _FIELD.match(line)):
+            key, words = found[1].lower(), found[2].split()
+            if key in ("runtime", "bytes", "flops") and len(words) == 2:
+                fields[key] = words[0]
+            elif key in ("provider", "operation", "disposition", "status"):
+                fields[key] = "_".join(words)
+        elif has_headings(line, *_CSV_HEADINGS):
+            reported.add(_take(fields, ",", results))
+            fields, delimiter = {}, delimiter_of(line)
+            headings = headings_of(line)
+        elif headings and delimiter in line and not is_blank(cells := split_row(line, delimiter)):
+            row = dict(zip(headings, map(str.strip, cells), strict=False))
+            if source.is_cut() and len(cells) < len(headings):
+                continue
+            if "status" in row and _name(row) not in reported:
+                _take(row, delimiter, results)
+    if (
+        fields
+        and "runtime" not in fields
+        and fields.get("disposition", "").lower() not in _DISPOSITIONS
+    ):
+        source.warn("the last problem's report is truncated and was left out")
+    else:
+        _take(fields, ",", results)
+    return results.runs()
+
+
+@lru_cache(maxsize=4096)
+def _role(key: str, value: str) -> Literal["problem", "config", ""]:
+    if _IN_THE_NAME.fullmatch(key):
+        return "config"
+    idle = key in _NOT_ARGUMENTS or ":" in value
+    return "" if idle or _DEFAULT.fullmatch(f"{key}={spelt_plainly(value, None)}") else "problem"
+
+
+def _arguments(row: dict[str, str], role: str) -> dict[str, str]:
+    return {key: spelt_plainly(v, None) for key, v in row.items() if _role(key, v) == role}
+
+
+def _name(row: dict[str, str]) -> str:
+    provider = row.get("provider", "CUTLASS")
+    operation = row.get("operation", "")
+    name = operation if provider.upper() == "CUTLASS" else f"{provider}/{operation}"
+    return with_params(name, _arguments(row, "problem"))
+
+
+def _take(row: dict[str, str], delimiter: str, results: Results) -> str:
+    if not row.get("operation"):
+        return ""
+    entry = results.entry(name := _name(row))
+    work = {key: printed(row.get(key, ""), delimiter) for key in ("flops", "bytes")}
+    entry.facts |= {"protocol": "cuda-cutlass", "work": {k: v for k, v in work.items() if v}}
+    entry.details["config"] = _arguments(row, "config")
+    disposition, status = (row.get(key, "").lower() for key in ("disposition", "status"))
+    runtime = printed(row.get("runtime", ""), delimiter)
+    if disposition in ("incorrect", "failed") or (disposition in _DISPOSITIONS and not runtime):
+        entry.fail(_DISPOSITIONS[disposition], f"The profiler's disposition is {disposition}.")
+    elif status not in ("success", ""):
+        unsupported = "support" in status or "arch" in status
+        entry.fail("skipped" if unsupported else "crashed", f"The profiler's status is {status}.")
+    elif runtime:
+        entry.add(runtime, "ms")
+    elif runtime is None and row.get("runtime"):
+        raise PerftrackError(f"the runtime {row['runtime'][:60]!r} is not a number")
+    else:
+        entry.fail("skipped", "The profiler did not time it.")
+    return name

@@ -1,0 +1,168 @@
+"""`go test -bench`, in Go's benchmark data format or wrapped by `-json`."""
+
+import json
+import math
+import re
+from collections.abc import Iterator
+
+from perftrack.collect.formats.parsing.builders import Results, commit_hash, hardware
+from perftrack.collect.formats.parsing.source import Source
+from perftrack.document import plain
+from perftrack.errors import PerftrackError
+from perftrack.model import Run
+from perftrack.units import Better
+
+_SIGN = re.compile(r"\d [a-zµ]{0,3}s(?:ec)?/op|--- (?:FAIL|SKIP): Benchmark")
+_RESULT = re.compile(r"\n *+Benchmark\S*+[ \t]++\d++[ \t]++[\d.e+-]++[ \t]++[^\s\d]")
+_VERDICT = re.compile(r"--- (FAIL|SKIP): (Benchmark\S*+)")
+_SETTING = re.compile(r"(goos|goarch|pkg|cpu|commit): ++(.{1,500})")
+_UNIT = re.compile(r"Unit (\S++).*? better=(higher|lower)")
+_AFTER_OUTPUT = re.compile(r"[ \t]\d{1,12}+\t *+[\d.]++ ns/op")
+_NAME = re.compile(r"(Benchmark\S{0,1000}+) {0,200}+\t")
+_FRAME = re.compile(r"[\w./%-]{1,500}?\.(Benchmark\w*+)[.(]")
+_PROCESSORS = re.compile(r"-\d++$")
+_METRICS = {
+    "ns/op": "time",
+    "sec/op": "time",
+    "B/op": "memory",
+    "allocs/op": "allocations",
+    "MB/s": "bandwidth",
+}
+
+_Failure = tuple[Results, str, str, list[str]]  # where, the name, the verdict, the reasons
+
+
+def recognises(block: str) -> bool:
+    if '"Action":"output"' in block:
+        return bool(_SIGN.search(block))
+    return "Benchmark" in block and bool(_RESULT.search("\n" + block) or _VERDICT.search(block))
+
+
+def read_text(source: Source) -> list[Run]:
+    log = _Log(source)
+    for line in _lines(source):
+        if not log.figures(line) and not source.is_cut():
+            log.note(line)
+    return log.runs()
+
+
+class _Log:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.results = Results(source)
+        self.by_origin: dict[tuple[str | None, str], Results] = {(None, ""): self.results}
+        self.settings: dict[str, str] = {}
+        self.better: dict[str, Better] = {}
+        self.failures: list[_Failure] = []
+        self.process = 0
+        self.package = ""
+        self.running = ""  # a benchmark that prints leaves its figures on a later line
+        self.logged: list[str] = []  # perhaps the reason for a failure
+        self.panic = ""
+
+    def figures(self, line: str) -> bool:
+        """Take the figures in a line, if it has any."""
+        fields = line.split()
+        if fields and fields[0].startswith("Benchmark") and not fields[0][9:10].islower():
+            self.running, self.logged = fields.pop(0), []
+        if not (len(fields) >= 3 and fields[0].isdigit() and _is_figure(fields[1], fields[2])):
+            # What a benchmark prints without a line end runs into its name or its figures.
+            if not (found := "/op" in line and _AFTER_OUTPUT.search(line)):
+                return False
+            named = _NAME.search(line, 0, found.start() + 1)
+            self.running = named[1] if named else self.running
+            fields = line[found.start() :].split()
+        if not self.running:
+            return False
+        if self.source.is_cut() and not fields[-1].endswith(("/op", "/s")):
+            fields.pop()
+        entry = self.results.entry(self.package + self.running)
+        for index in range(1, len(fields) - 1, 2):
+            unit = fields[index + 1]
+            try:
+                value = float(fields[index])
+            except ValueError:
+                raise PerftrackError(f"{fields[index][:60]!r} is not a number") from None
+            if math.isfinite(value):
+                entry.add(value, unit, metric_of(unit), self.better.get(unit), self.process or None)
+        self.running = ""
+        return True
+
+    def note(self, line: str) -> None:
+        if "--- " in line and (found := _VERDICT.search(line)):
+            # Without -v the reason follows the verdict, so its lines are still gathered.
+            self.logged = self.logged if self.running else []
+            self._fail(found[2], found[1], self.logged)
+        elif line.startswith("panic: ") and self.running:
+            self._fail(self.running, "FAIL", [line])
+        elif line.startswith("panic: "):
+            self.panic = line
+        elif self.panic and (found := _FRAME.match(line)):
+            # Without -v, only the stack says which benchmark it was.
+            self._fail(found[1], "FAIL", [self.panic])
+        elif found := _SETTING.match(line.strip()):
+            self._set(found[1], found[2].strip())
+        elif line.startswith("Unit ") and (found := _UNIT.match(line[:500])):
+            self.better[found[1]] = "higher" if found[2] == "higher" else "lower"
+        elif not line[:1].isspace():
+            self.logged = []
+        elif line.strip() and len(self.logged) < 5:
+            self.logged.append(line.strip())
+
+    def runs(self) -> list[Run]:
+        _record(self.failures)
+        environment = {"os": self.settings["goos"]} if "goos" in self.settings else {}
+        return [
+            run
+            for (commit, cpu), results in self.by_origin.items()
+            for run in results.runs(commit=commit, testbed=hardware(cpu), environment=environment)
+        ]
+
+    def _fail(self, name: str, verdict: str, reasons: list[str]) -> None:
+        self.failures.append((self.results, self.package + name, verdict, reasons))
+        self.running = self.panic = ""
+
+    def _set(self, key: str, value: str) -> None:
+        self.settings[key] = value
+        self.process += key == "goos"  # each test binary prints it once
+        self.package = f"{self.settings['pkg']}/" if "pkg" in self.settings else ""
+        origin = commit_hash(self.settings.get("commit")), self.settings.get("cpu", "")
+        self.results = self.by_origin.setdefault(origin, Results(self.source))
+        self.running, self.logged = "", []
+
+
+def metric_of(unit: str) -> str:
+    """What a benchmark reports for itself is named by its unit."""
+    return _METRICS.get(unit, unit)
+
+
+def _is_figure(text: str, unit: str) -> bool:
+    return unit == "ns/op" or (text[0].isdigit() and text[-1].isdigit() and ":" not in text)
+
+
+def _record(failures: list[_Failure]) -> None:
+    """A failure may be printed without the `-8` that the benchmark has when it passes."""
+    endings: dict[int, str] = {}
+    for results, name, verdict, lines in failures:
+        if id(results) not in endings:
+            found = {m[0] if (m := _PROCESSORS.search(n)) else "" for n in results.entries}
+            endings[id(results)] = found.pop() if len(found) == 1 else ""
+        ending = endings[id(results)]
+        entry = results.entry(name.removesuffix(ending) + ending)
+        entry.fail("crashed" if verdict == "FAIL" else "skipped", "\n".join(lines) or verdict)
+
+
+def _lines(source: Source) -> Iterator[str]:
+    """The lines as the test binary printed them. `-json` splits one over several events."""
+    held = ""
+    for line in source.lines():
+        if not line.startswith('{"'):
+            yield line
+            continue
+        try:
+            output = json.loads(line).get("Output")
+        except (ValueError, RecursionError):
+            continue
+        if isinstance(output, str):
+            *whole, held = (held[-100_000:] + plain(output)).split("\n")
+            yield from whole

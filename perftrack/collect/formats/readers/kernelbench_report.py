@@ -1,0 +1,129 @@
+"""A KernelBench run's report page, saved as text: each label has its value on the next line."""
+
+import re
+
+from perftrack.collect.formats.parsing.builders import NUMBER, Entry, Results, hardware, moment
+from perftrack.collect.formats.parsing.source import Source
+from perftrack.model import Kernel, Run
+from perftrack.units import parse_unit
+
+_SIGN = re.compile(r"ref runtime[ \t]*+\n[\s\S]{0,80}speedup")
+_LEVEL = re.compile(r"L(\d{1,3}) \S{1,3} problem (\d{1,9})")
+_TITLE = re.compile(r"([a-z][a-z _]{1,30}) (\d{1,9}_\S{1,300})\.py")
+_VALUE = re.compile(rf"({NUMBER}) ?(%|x|[A-Za-zµμ/]{{1,8}})?")
+_GPU = re.compile(r"GPU specs for ([^:]{1,100}):")
+_END = ("reference PyTorch source", "turn 0")
+_METRICS = {
+    "runtime": "time",
+    "ref runtime": "reference_time",
+    "kernel peak": "memory",
+    "kernel launches": "launches",
+}
+# The most that any CUDA device allows.
+_LIMITS = {
+    "regs / thread": (255, "a thread has at most 255 registers"),
+    "block size": (1024, "a block has at most 1,024 threads"),
+    "smem / block": (232_448, "a block has at most 227 KiB of shared memory"),
+}
+_PEAKS = {
+    "dram bandwidth": "peak bw",
+    "fp32 tflops": "peak fp32 tflops",
+    "fp16 tflops": "peak fp16 tflops",
+}
+_QUICKEST_LAUNCH = 1e-6
+
+Figures = dict[str, tuple[float, str]]
+
+
+def recognises(block: str) -> bool:
+    return "ref runtime" in block and bool(_SIGN.search(block))
+
+
+def read_text(source: Source) -> list[Run]:
+    figures: Figures = {}
+    words: dict[str, str] = {}
+    level = problem = verdict = gpu = label = ""
+    in_summary = True
+    for line in source.lines():
+        text = line.strip()
+        if "GPU specs for" in text and (found := _GPU.search(text)):
+            gpu = gpu or found[1]
+        if (
+            not (in_summary := in_summary and not text.startswith(_END))
+            or not text
+            or source.is_cut()
+        ):
+            continue
+        if found := _LEVEL.match(text):
+            level, problem = f"level{found[1]}/", f"problem {found[2]}"
+        elif not verdict and (found := _TITLE.fullmatch(text)):
+            verdict, problem = found.groups()
+        elif (found := _VALUE.fullmatch(text)) and label and len(figures) < 500:
+            figures.setdefault(label, (float(found[1]), found[2] or ""))
+            text = ""
+        elif label in ("started", "bottleneck", "dominant pipe", "backend"):
+            words.setdefault(label, text[:200])
+        label = text[:100]
+    results = Results(source)
+    if figures or verdict:
+        entry = results.entry(level + (problem or "kernel"))
+        _take(entry, figures, verdict)
+        _doubt(entry, figures)
+        started = moment(words.pop("started", None))
+        for key, text in words.items():
+            entry.report(key, text)
+        return results.runs(testbed=hardware(gpu), started=started)
+    return []
+
+
+def _take(entry: Entry, figures: Figures, verdict: str) -> None:
+    entry.facts["protocol"] = "cuda-kernelbench"
+    if verdict not in ("correct", ""):
+        entry.fail(
+            "build_error" if "compil" in verdict else "wrong", f"The report says: {verdict}."
+        )
+    elif "runtime" not in figures:
+        entry.fail("skipped", "The report gives no runtime.")
+    for label, (value, unit) in figures.items():
+        if label == "kernel launches":
+            entry.state(value, "launches", "launches", "lower")
+        elif label in _METRICS:
+            entry.state(value, unit, _METRICS[label])
+        if label not in ("model", "tool calls", "tokens (total)", "wall clock"):
+            named = label if not unit or label.endswith(unit) else f"{label} ({unit})"
+            entry.report(named, value)
+    values = {label: value for label, (value, _) in figures.items() if value < 1e18}
+    kernel = Kernel(name=entry.name)
+    if "regs / thread" in values:
+        kernel["registers"] = round(values["regs / thread"])
+    if "smem / block" in values:
+        kernel["shared_bytes"] = round(values["smem / block"])
+    if "block size" in values:
+        kernel["block"] = [round(values["block size"])]
+    if "occupancy %" in values:
+        kernel["occupancy"] = values["occupancy %"] / 100
+    if len(kernel) > 1:
+        entry.details["kernels"] = [kernel]
+    if "kernel launches" in values:
+        entry.details["launches"] = round(values["kernel launches"])
+
+
+def _doubt(entry: Entry, figures: Figures) -> None:
+    """Every figure is kept as it was reported, and each that cannot be true is named."""
+    for label, (value, unit) in figures.items():
+        peak = figures.get(_PEAKS.get(label, ""))
+        parsed = parse_unit(unit)
+        if unit == "%" and value > 100:
+            reason = "a share is at most 100%"
+        elif label in _LIMITS and value > _LIMITS[label][0]:
+            reason = _LIMITS[label][1]
+        elif peak and peak[1] == unit and value > peak[0]:
+            reason = f"the card's peak is {peak[0]:g} {unit}".rstrip()
+        elif (
+            label in _METRICS and parsed.kind == "time" and parsed.convert(value) < _QUICKEST_LAUNCH
+        ):
+            reason = "no launch takes under a microsecond, so it is probably in ms"
+        else:
+            continue
+        shown = f"{value:g}{'' if unit in ('%', '') else ' '}{unit}"
+        entry.warn(f"The reported {label.removesuffix(' %')} of {shown} is impossible: {reason}.")

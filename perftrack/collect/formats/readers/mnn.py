@@ -1,0 +1,45 @@
+"""MNN's `benchmark.out`. The back end is named once, above the models that ran on it."""
+
+import re
+
+from perftrack.collect.formats.parsing.builders import NUMBER, Results, with_params
+from perftrack.collect.formats.parsing.source import Source
+from perftrack.model import Run
+
+_RESULT = re.compile(
+    rf"\[ - \] (\S[^\n]{{0,300}}?) ++max = *+({NUMBER}) ?ms ++min = *+({NUMBER}) ?ms"
+    rf" ++avg = *+({NUMBER}) ?ms"
+)
+_BACK_END = re.compile(r"Forward type: \**+([\w/]{1,40})")
+_SETTING = re.compile(r"\b(\w{1,40})=([\d.]{1,20})")
+
+
+def recognises(block: str) -> bool:
+    return "[ - ] " in block and bool(_RESULT.search(block))
+
+
+def read_text(source: Source) -> list[Run]:
+    results = Results(source)
+    back_end = ""
+    settings: dict[str, str] = {}
+    for line in source.lines():
+        if "Forward type" in line and (found := _BACK_END.search(line)):
+            back_end = found[1]
+            # Later versions print more switches; those that are off stay out of the name.
+            settings = {
+                key: value
+                for key, value in _SETTING.findall(line[:1000])
+                if key in ("thread", "precision") or (key != "sparseBlockOC" and value.strip("0."))
+            }
+        elif "[ - ]" in line and (found := _RESULT.search(line)):
+            name = with_params(f"{found[1]}/{back_end}".rstrip("/"), settings)
+            most, least, average = map(float, found.groups()[1:])
+            if average:
+                entry = results.logged(name, average, "ms", {"min": least, "max": most})
+            else:
+                entry = results.fresh(name)
+                entry.fail("crashed", "MNN timed no run of the model.")
+            entry.facts["params"] = dict(settings)
+            if back_end in ("CPU", "CUDA"):
+                entry.facts["protocol"] = f"{back_end.lower()}-mnn"
+    return results.runs()

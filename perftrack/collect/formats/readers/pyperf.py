@@ -1,0 +1,69 @@
+"""pyperf's JSON and its console summary. Each run is a process, and values are for one loop."""
+
+import re
+from statistics import median
+from typing import Any
+
+from perftrack.collect.formats.parsing.builders import NUMBER, Results, commit_hash, hardware
+from perftrack.collect.formats.parsing.json_node import Node
+from perftrack.collect.formats.parsing.source import Source
+from perftrack.model import Run
+from perftrack.units import Better, conversion
+
+_UNITS = {"second": ("s", None), "byte": ("B", None), "integer": ("count", "count")}
+_FIGURE = rf"({NUMBER}) ([A-Za-z]{{1,5}})"
+_SUMMARY = re.compile(rf"(?:Mean|Median) \+- (std dev|MAD): {_FIGURE} \+- {_FIGURE}[ \t]*+$", re.M)
+
+
+def accepts(data: Any) -> bool:
+    rows = data.get("benchmarks") if isinstance(data, dict) else None
+    return isinstance(rows, list) and any(isinstance(r, dict) and "runs" in r for r in rows[:5])
+
+
+def read_json(root: Node, source: Source) -> list[Run]:
+    results = Results(source)
+    facts: dict[str, Any] = {}
+    for benchmark in root["benchmarks"]:
+        # What all runs share is moved up to their benchmark, and from there to the file.
+        levels = (root, benchmark, benchmark["runs"][0])
+        facts = {}
+        for level in levels:
+            facts |= level["common_metadata"].fields() | level["metadata"].fields()
+        entry = results.fresh(str(facts.get("name") or "benchmark"))
+        processes = [(run["values"] or run["samples"]).times() for run in benchmark["runs"]]
+        values = [value for process in processes for value in process]
+        unit, metric = _UNITS.get(str(facts.get("unit", "second")), (str(facts.get("unit")), None))
+        if values:
+            better: Better | None = "lower" if unit == "count" else None
+            entry.state(median(values), unit, metric, better, processes)
+        else:
+            entry.fail("skipped", "pyperf only calibrated it.")
+    names = {"cpu": "cpu_model_name", "python": "python_version", "os": "platform"}
+    environment = {key: str(facts[name]) for key, name in names.items() if name in facts}
+    return results.runs(
+        commit=commit_hash(facts.get("commit_id")),
+        testbed=hardware(environment.get("cpu", "")),
+        environment=environment,
+    )
+
+
+def recognises(block: str) -> bool:
+    return " +- " in block and bool(_SUMMARY.search(block))
+
+
+def read_text(source: Source) -> list[Run]:
+    results = Results(source)
+    section = ""  # pyperformance repeats each result under `### name ###`
+    for line in source.lines():
+        text = line.strip()
+        if text.startswith("### ") and text.endswith(" ###"):
+            section = text[4:-4]
+        elif " +- " in text and (found := _SUMMARY.search(text)):
+            name = text[: found.start()].strip(" :")
+            if not name and section in results.entries:
+                continue
+            kind, value, unit, deviation, its_unit = found.groups()
+            spread = float(deviation) * (conversion(its_unit, unit) or 1)
+            known = {"std": spread} if kind == "std dev" else None
+            results.logged(name or section or "benchmark", float(value), unit, known)
+    return results.runs()

@@ -1,0 +1,89 @@
+"""TVM's reports on a compiled model: time summaries, compiler passes and operators."""
+
+import re
+from dataclasses import dataclass
+
+from perftrack.collect.formats.parsing.builders import NUMBER, Results
+from perftrack.collect.formats.parsing.source import Source
+from perftrack.model import Run
+
+_SUMMARY = re.compile(r"mean \((m?s)\) ++(?:median \(m?s\) ++)?max \(m?s\)")
+_PASS = re.compile(rf"([\w.:<>-]{{1,200}}): ({NUMBER})us \[({NUMBER})us\] \(")
+_PASS_SIGN = re.compile(r"us \[\d++us\] \(")
+_OPERATORS = re.compile(r"Node Name ++Ops ++Time\((\w\w)\)|Name ++Duration \((\w\w)\) ++Percent")
+_HEADING = re.compile(r"#{3,}+ ([^#]{1,100}) #{3,}+")
+_FIGURE = re.compile(rf"{NUMBER}")
+
+
+@dataclass(slots=True)
+class _Pass:
+    name: str
+    indent: int
+    unspent: float  # microseconds that passes inside it have yet to account for
+
+
+def recognises(block: str) -> bool:
+    return bool(
+        ("mean (" in block and _SUMMARY.search(block))
+        or _PASS_SIGN.search(block)
+        or (("Node Name" in block or "Duration (" in block) and _OPERATORS.search(block))
+    )
+
+
+def read_text(source: Source) -> list[Run]:
+    results = Results(source)
+    summary: list[str] = []
+    passes: list[_Pass] = []
+    unit, heading, column, indented = "", "operators", 0, False
+    for line in source.lines():
+        text = line.strip()
+        if not text:
+            column, passes = 0, []
+        elif "us [" in text and (found := _PASS.match(text)):
+            indent = len(line.expandtabs()) - len(line.expandtabs().lstrip())
+            indented = indented or indent > 1
+            _pass(found, indent if indented else None, passes, results)
+        elif "mean (" in text and (found := _SUMMARY.search(text)):
+            summary, unit = re.findall(r"([a-z]{3,6}) \(m?s\)", text[:200]), found[1]
+        elif summary:
+            _summary(summary, text.strip("# ").split(), unit, results)
+            summary = []
+        elif "Name" in text and (found := _OPERATORS.match(text)):
+            unit, column = found[1] or found[2], 2 if found[1] else 1
+        elif text[0] == "#" and (found := _HEADING.fullmatch(text)):
+            heading = " ".join(found[1].split())
+        elif column and not text.startswith("--"):
+            cells = text.split(None, 3)
+            figure = cells[column].replace(",", "") if len(cells) > column else ""
+            if not _FIGURE.fullmatch(figure) or (source.is_cut() and len(cells) == column + 1):
+                column = 0
+                continue
+            listed = re.findall(NUMBER, text.rpartition("[")[2]) if text.endswith("]") else []
+            samples = [map(float, listed)] if column == 2 and len(listed) > 1 else []
+            results.fresh(f"{heading}/{cells[0]}").state(float(figure), unit, samples=samples)
+    return results.runs()
+
+
+def _summary(names: list[str], cells: list[str], unit: str, results: Results) -> None:
+    if len(cells) != len(names) or not all(map(_FIGURE.fullmatch, cells)):
+        return
+    figures = dict(zip(names, map(float, cells), strict=True))
+    if results.source.is_cut():
+        figures.popitem()
+    value = figures.pop("median") if "median" in figures else figures.get("mean", 0)
+    results.logged("execution time", value, unit, figures)
+
+
+def _pass(found: re.Match[str], indent: int | None, open_: list[_Pass], results: Results) -> None:
+    """Where white space was collapsed, a pass's own and total time show what lies inside it."""
+    total, own = float(found[2]), float(found[3])
+    while open_ and (
+        open_[-1].unspent < max(total - 2, 2) if indent is None else open_[-1].indent >= indent
+    ):
+        open_.pop()
+    if open_:
+        open_[-1].unspent -= total
+    open_.append(_Pass(found[1], indent or 0, total - own))
+    entry = results.fresh("/".join(["passes", *(outer.name for outer in open_[-20:])]))
+    entry.state(total, "us")
+    entry.report("own time (s)", own / 1e6)
