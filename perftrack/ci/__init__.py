@@ -1,1 +1,1 @@
-"""What GitHub Actions and GitLab CI tell a job, and what a job can tell them."""
+"""GitHub Actions and GitLab CI: a job's commits, step summaries and pull request comments."""

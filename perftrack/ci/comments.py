@@ -26,7 +26,7 @@ _ADVICE = {
 
 
 @dataclass(frozen=True)
-class Thread:
+class CommentThread:
     """The comments of one pull request."""
 
     api: str
@@ -35,13 +35,13 @@ class Thread:
     token: str = field(repr=False)
 
 
-class _TryAgain(PerftrackError):
+class _RetryableError(PerftrackError):
     def __init__(self, message: str, seconds: float) -> None:
         super().__init__(message)
         self.seconds = seconds
 
 
-def take_thread(number: int | None) -> Thread:
+def take_thread(number: int | None) -> CommentThread:
     """Takes the token out of the environment, which the measured code is about to inherit."""
     token = os.environ.pop("GITHUB_TOKEN", "").strip()
     api, repository = os.environ.get("GITHUB_API_URL"), os.environ.get("GITHUB_REPOSITORY")
@@ -49,17 +49,17 @@ def take_thread(number: int | None) -> Thread:
         raise PerftrackError("this is not a pull request's job on GitHub Actions")
     if not token or not (token.isascii() and token.isprintable()):
         raise PerftrackError("GITHUB_TOKEN holds no token; give it to the step with `env:`")
-    return Thread(api.rstrip("/"), repository, number, token)
+    return CommentThread(api.rstrip("/"), repository, number, token)
 
 
-def keep_comment(thread: Thread, key: str, markdown: str) -> None:
+def keep_comment(thread: CommentThread, key: str, markdown: str) -> None:
     """Write the comment that belongs to `key`, in place of its earlier text."""
     marker = f"<!-- perftrack {hashlib.sha256(key.encode()).hexdigest()[:12]} -->"
-    # Each attempt looks first, since a write whose answer was lost may have taken effect.
+    # Each attempt lists the comments again: a write whose response was lost may have succeeded.
     for attempt in range(1, _ATTEMPTS + 1):
         try:
             _write(thread, marker, f"{marker}\n{markdown}")
-        except _TryAgain as delay:
+        except _RetryableError as delay:
             if attempt == _ATTEMPTS or delay.seconds > _LONGEST_WAIT_SECONDS:
                 raise
             time.sleep(delay.seconds)
@@ -67,7 +67,7 @@ def keep_comment(thread: Thread, key: str, markdown: str) -> None:
             return
 
 
-def _write(thread: Thread, marker: str, text: str) -> None:
+def _write(thread: CommentThread, marker: str, text: str) -> None:
     issues = f"{thread.api}/repos/{thread.repository}/issues"
     comments = f"{issues}/{thread.number}/comments"
     marked = [c for c in _pages(thread, comments) if str(c.get("body")).startswith(marker)]
@@ -79,19 +79,19 @@ def _write(thread: Thread, marker: str, text: str) -> None:
         _call(thread, "PATCH", f"{issues}/comments/{ours['id']}", text)
 
 
-def _is_ours(thread: Thread, comment: dict[str, Any]) -> bool:
+def _is_ours(thread: CommentThread, comment: dict[str, Any]) -> bool:
     author = comment.get("user") or {}
     if author.get("type") == "Bot":
         return True
     try:
         return bool(_call(thread, "GET", f"{thread.api}/user")[0]["login"] == author.get("login"))
-    except _TryAgain:
+    except _RetryableError:
         raise
     except PerftrackError:  # a job's own token stands for no user
         return False
 
 
-def _pages(thread: Thread, url: str) -> Iterator[dict[str, Any]]:
+def _pages(thread: CommentThread, url: str) -> Iterator[dict[str, Any]]:
     following: str | None = f"{url}?per_page=100"
     while following:
         page, links = _call(thread, "GET", following)
@@ -102,7 +102,7 @@ def _pages(thread: Thread, url: str) -> Iterator[dict[str, Any]]:
         following = found[1] if found else None
 
 
-def _call(thread: Thread, method: str, url: str, text: str | None = None) -> tuple[Any, str]:
+def _call(thread: CommentThread, method: str, url: str, text: str | None = None) -> tuple[Any, str]:
     """The answer, and its Link header."""
     headers = {
         "Accept": "application/vnd.github+json",
@@ -119,7 +119,7 @@ def _call(thread: Thread, method: str, url: str, text: str | None = None) -> tup
         with error:
             raise _refusal(error, thread.token) from None
     except (OSError, HTTPException, ValueError) as error:
-        raise _TryAgain(f"no answer from {thread.api} ({error})", _PAUSE_SECONDS) from None
+        raise _RetryableError(f"no answer from {thread.api} ({error})", _PAUSE_SECONDS) from None
 
 
 def _refusal(error: HTTPError, token: str) -> PerftrackError:
@@ -129,13 +129,13 @@ def _refusal(error: HTTPError, token: str) -> PerftrackError:
         cause = error.reason
     message = f"GitHub answered {error.code} ({cause})"
     if error.code >= 500:
-        return _TryAgain(message, _PAUSE_SECONDS)
+        return _RetryableError(message, _PAUSE_SECONDS)
     if error.code in (403, 429):
         after, reset = (error.headers.get(h, "") for h in ("Retry-After", "X-RateLimit-Reset"))
         if after.isdecimal():
-            return _TryAgain(message, int(after))
+            return _RetryableError(message, int(after))
         if error.headers.get("X-RateLimit-Remaining") == "0" and reset.isdecimal():
-            return _TryAgain(message, max(0, int(reset) - time.time()) + _PAUSE_SECONDS)
+            return _RetryableError(message, max(0, int(reset) - time.time()) + _PAUSE_SECONDS)
         if error.code == 429 or "rate limit" in cause:
-            return _TryAgain(message, 60)
+            return _RetryableError(message, 60)
     return PerftrackError("; ".join(filter(None, [message, _ADVICE.get(error.code)])))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from perftrack.ci.comments import Thread, keep_comment, take_thread
+from perftrack.ci.comments import CommentThread, keep_comment, take_thread
 from perftrack.ci.job import Job
 from perftrack.ci.summary import append_summary, summary_file
 from perftrack.cli.app import say
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from perftrack.analysis.compare.comparison import Comparison
 
 
-def thread_of(job: Job | None) -> Thread | None:
+def thread_of(job: Job | None) -> CommentThread | None:
     with _or_warn("there will be no comment"):
         return take_thread(job.pull_request if job else None)
     return None
@@ -30,7 +30,7 @@ def publish_run(run: Run) -> None:
 
 
 def publish_comparison(
-    comparison: "Comparison", thread: Thread | None, testbed: str | None
+    comparison: "Comparison", thread: CommentThread | None, testbed: str | None
 ) -> None:
     if not (thread or summary_file()):
         return

@@ -23,9 +23,9 @@ def git_bytes(
     *args: str,
     stdin: bytes | None = None,
     env: Mapping[str, str] | None = None,
-    apart: bool = False,
+    detach: bool = False,
 ) -> bytes:
-    """The standard output of a command that must succeed. `apart` gives it its own session."""
+    """The standard output of a command that must succeed. `detach` starts a new session."""
     # Without this, importing GitPython raises where git is not installed.
     os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")
     from git import Git, GitCommandNotFound
@@ -34,7 +34,7 @@ def git_bytes(
     settings = ["-c", "core.quotePath=false", "-c", "log.showSignature=false"]
     with _input(stdin) as source:
         try:
-            status, output, complaint = runner.execute(
+            status, output, stderr = runner.execute(
                 ["git", "--no-optional-locks", "--literal-pathspecs", *settings, *args],
                 istream=source,
                 env=dict(env or {}),
@@ -42,12 +42,12 @@ def git_bytes(
                 with_exceptions=False,
                 stdout_as_string=False,
                 strip_newline_in_stdout=False,
-                start_new_session=apart,
+                start_new_session=detach,
             )
         except GitCommandNotFound:
             raise GitError("git is not installed, or not on PATH") from None
     if status != 0:
-        raise GitError(f"git {args[0]} failed in {folder}: {conceal(complaint.strip())}")
+        raise GitError(f"git {args[0]} failed in {folder}: {conceal(stderr.strip())}")
     return bytes(output)
 
 
@@ -57,7 +57,7 @@ def git_text(folder: Path, *args: str) -> str:
 
 
 def git_answer(folder: Path, *args: str) -> str | None:
-    """The answer to a question that may have none. Paths in it survive any locale."""
+    """A command's output, or None if it fails or prints nothing. Decoded as file names are."""
     try:
         return os.fsdecode(git_bytes(folder, *args)).removesuffix("\n") or None
     except GitError:

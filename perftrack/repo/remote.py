@@ -1,4 +1,4 @@
-"""Talking to a remote. Nothing here touches the index, the working tree or a local branch."""
+"""Fetch from and push to a remote. The index, working tree and branches are not touched."""
 
 import os
 import re
@@ -27,7 +27,7 @@ class Remote:
         on_disk = not re.match(r"(?!file:)[^/]+:", repo.remote_url(name) or "")
         # A git that is killed with us leaves its lock files, here or in a remote on this disk.
         # In a session of its own it finishes instead, but cannot ask for a password.
-        self._apart = on_disk or not _has_terminal()
+        self._detach = on_disk or not _has_terminal()
 
     def tip(self, branch: str) -> str | None:
         """None if the remote has no such branch."""
@@ -49,7 +49,7 @@ class Remote:
         return f"refs/remotes/{self.name}/{branch}"
 
     def remember(self, commit: str, branch: str) -> None:
-        """So that the next fetch brings only what is new. Nothing depends on its success."""
+        """Update the remote-tracking ref, so that the next fetch is smaller. It may fail."""
         ref = self.tracking_ref(branch)
         if git_answer(self.repo.root, "rev-parse", "--verify", "--quiet", ref) == commit:
             return
@@ -69,7 +69,9 @@ class Remote:
         quoted = ["'" + setting.replace("'", r"'\''") + "'" for setting in settings]
         inherited = os.environ.get("GIT_CONFIG_PARAMETERS", "")
         env = {"GIT_CONFIG_PARAMETERS": " ".join([inherited, *quoted]).strip()}
-        return git_bytes(self.repo.root, *args, env=env, apart=self._apart).decode(errors="replace")
+        return git_bytes(self.repo.root, *args, env=env, detach=self._detach).decode(
+            errors="replace"
+        )
 
 
 def _has_terminal() -> bool:

@@ -1,4 +1,4 @@
-"""What a repository can be asked: revisions, history, and the state of the checkout."""
+"""Queries on a git repository: revisions, history, and the state of the checkout."""
 
 import os
 import re
@@ -31,11 +31,11 @@ class Commit:
 
 
 class Repository:
-    """A checkout. Questions about a commit that git does not know get an empty answer."""
+    """A checkout. A query about a commit that git does not know returns None or nothing."""
 
     def __init__(self, root: Path) -> None:
         self.root = root
-        self._commits: set[str] = set()  # full hashes that git has vouched for
+        self._commits: set[str] = set()  # full hashes that git has already resolved
 
     @classmethod
     def find(cls, path: Path) -> "Repository | None":

@@ -1,4 +1,4 @@
-"""Making a repository of perftrack's own, whatever the user's git is set up to do."""
+"""Create a throwaway repository, such as the demo's, ignoring the user's git settings."""
 
 import os
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""A checkout as plain data, for a machine that can reach neither this disk nor the remote."""
+"""Pack a checkout for a cluster worker, which can reach neither this disk nor the remote."""
 
 import os
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ _PLAIN = {"GIT_CONFIG_PARAMETERS": f"'core.hooksPath={os.devnull}' 'submodule.re
 
 
 @dataclass(frozen=True)
-class _Part:
+class _PackedCommit:
     """One commit without its history: that of the repository, or of a submodule."""
 
     path: str
@@ -30,7 +30,7 @@ class _Edit:
 
 @dataclass(frozen=True)
 class Snapshot:
-    parts: tuple[_Part, ...]
+    parts: tuple[_PackedCommit, ...]
     edits: tuple[_Edit, ...] = ()
 
     @property
@@ -38,7 +38,7 @@ class Snapshot:
         return self.parts[0].commit
 
     def unpack(self, root: Path) -> None:
-        """As a clone of depth 1, so that builds and digests find git as they would at home."""
+        """As a clone of depth 1, so that builds and digests find git as in the original."""
         for part in self.parts:
             folder = root / part.path
             folder.mkdir(parents=True, exist_ok=True)
@@ -77,7 +77,7 @@ def of_checkout(repo: Repository, head: str) -> Snapshot:
     return Snapshot(of_commit(repo, head).parts, tuple(edits))
 
 
-def _parts(root: Path, path: str, commit: str) -> Iterator[_Part]:
+def _parts(root: Path, path: str, commit: str) -> Iterator[_PackedCommit]:
     yield _part(root, path, commit)
     for entry in git_paths(root / path, "ls-tree", "-r", "-z", commit):
         facts, name = entry.split("\t", 1)
@@ -86,7 +86,7 @@ def _parts(root: Path, path: str, commit: str) -> Iterator[_Part]:
             yield from _parts(root, f"{path}/{name}", inner)
 
 
-def _part(root: Path, path: str, commit: str) -> _Part:
+def _part(root: Path, path: str, commit: str) -> _PackedCommit:
     objects = git_bytes(root / path, "rev-list", "--objects", "--no-walk", commit, "--")
     pack = git_bytes(root / path, "pack-objects", "--quiet", "--stdout", stdin=objects)
-    return _Part(path, commit, pack)
+    return _PackedCommit(path, commit, pack)

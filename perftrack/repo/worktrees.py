@@ -42,7 +42,7 @@ def temporary(root: Path, common_dir: Path, commit: str) -> Iterator[Path]:
                 folder.mkdir(mode=0o700)
             except OSError as error:
                 raise GitError(f"cannot check out {commit[:7]}: {error}") from None
-            with _alone(common_dir):
+            with _worktree_lock(common_dir):
                 git_bytes(root, "worktree", "add", "--detach", "--no-checkout", str(folder), commit)
             git_bytes(folder, "reset", "--quiet", "--hard", commit, env=_PLAIN)
             _fill_submodules(folder, root, common_dir)
@@ -61,14 +61,14 @@ def sweep(common_dir: Path) -> None:
 def _remove(claim: Path, folder: Path) -> None:
     if folder.name == claim.stem:
         shutil.rmtree(folder, ignore_errors=True)
-    with _alone(claim.parent):
+    with _worktree_lock(claim.parent):
         shutil.rmtree(claim.parent / "worktrees" / claim.stem, ignore_errors=True)
     claim.unlink(missing_ok=True)
 
 
 @contextmanager
-def _alone(common_dir: Path) -> Iterator[None]:
-    """git fails on meeting a worktree that is half made or half removed, so these take turns."""
+def _worktree_lock(common_dir: Path) -> Iterator[None]:
+    """Serialise adding and removing worktrees: git fails if it finds one half made."""
     descriptor = os.open(common_dir, os.O_RDONLY)
     try:
         with suppress(OSError):  # NFS cannot lock a folder
@@ -88,13 +88,13 @@ def _fill_submodules(folder: Path, checkout: Path, git_dir: Path) -> None:
         _, kind, commit = facts.split()
         if kind != "commit" or path not in names:
             continue
-        donor = git_dir / "modules" / names[path]
+        origin = git_dir / "modules" / names[path]
         if (checkout / path / ".git").exists():
             found = git_answer(checkout / path, "rev-parse", "--git-common-dir")
-            donor = checkout / path / found if found else donor
-        if (donor / "objects").is_dir():
-            _borrow(folder / path, donor.resolve(), commit)
-            _fill_submodules(folder / path, checkout / path, donor)
+            origin = checkout / path / found if found else origin
+        if (origin / "objects").is_dir():
+            _checkout_from(folder / path, origin.resolve(), commit)
+            _fill_submodules(folder / path, checkout / path, origin)
         elif not (checkout / path).is_dir():
             # Removed since this commit. One that the user merely left empty stays empty.
             git_bytes(folder, "submodule", "update", "--init", "--recursive", "--", path)
@@ -106,14 +106,14 @@ def _submodule_names(folder: Path) -> dict[str, str]:
     return {path: key.removeprefix("submodule.").removesuffix(".path") for key, path in pairs}
 
 
-def _borrow(folder: Path, donor: Path, commit: str) -> None:
+def _checkout_from(folder: Path, origin: Path, commit: str) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     algorithm = "sha256" if len(commit) == 64 else "sha1"
     git_bytes(folder, "init", "--quiet", "--template=", env={"GIT_DEFAULT_HASH": algorithm})
-    (folder / ".git/objects/info/alternates").write_bytes(os.fsencode(donor / "objects") + b"\n")
-    if (donor / "shallow").exists():
-        shutil.copy(donor / "shallow", folder / ".git")
+    (folder / ".git/objects/info/alternates").write_bytes(os.fsencode(origin / "objects") + b"\n")
+    if (origin / "shallow").exists():
+        shutil.copy(origin / "shallow", folder / ".git")
     if not git_answer(folder, "cat-file", "-t", commit):
-        url = git_answer(folder, "config", "-f", str(donor / "config"), "remote.origin.url")
+        url = git_answer(folder, "config", "-f", str(origin / "config"), "remote.origin.url")
         git_bytes(folder, "fetch", "--quiet", "--depth=1", "--", url or "origin", commit)
     git_bytes(folder, "checkout", "--quiet", "--detach", commit, env=_PLAIN)

@@ -6,7 +6,7 @@ import pytest
 
 from perftrack.analysis.compare.rows import compare
 from perftrack.ci import comments
-from perftrack.ci.comments import Thread, keep_comment
+from perftrack.ci.comments import CommentThread, keep_comment
 from perftrack.ci.summary import append_summary
 from perftrack.errors import PerftrackError
 from perftrack.model import Metric, Result, Run
@@ -19,7 +19,7 @@ SOMEONE = {"login": "contributor", "type": "User"}
 
 @pytest.fixture
 def thread(api):
-    return Thread(api.url, REPOSITORY, NUMBER, TOKEN)
+    return CommentThread(api.url, REPOSITORY, NUMBER, TOKEN)
 
 
 @pytest.fixture
@@ -95,7 +95,7 @@ def test_a_limit_that_lasts_an_hour_is_not(api, thread, waits):
     ("number", "token", "cause"), [(NUMBER, "stale-token", "not valid"), (8, TOKEN, "cannot see")]
 )
 def test_a_refusal_names_its_cause_and_not_the_token(api, number, token, cause):
-    thread = Thread(api.url, REPOSITORY, number, token)
+    thread = CommentThread(api.url, REPOSITORY, number, token)
     with pytest.raises(PerftrackError, match=cause) as raised:
         keep_comment(thread, "job", "text")
     assert token not in f"{raised.value} {thread}"

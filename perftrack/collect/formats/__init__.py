@@ -1,10 +1,4 @@
-"""Reading timings in every format that perftrack knows.
-
-An input is opened (`files`, `folders`) as a `Source` of clean lines (`source`, `cleaning`, `mail`).
-`detection` asks the readers in `table` which of them knows it. A reader takes figures from those
-lines (`numbers`) or from checked JSON (`node`), and gathers them in `results` or `trials`. Every
-other module is the reader of one format, or a part of it.
-"""
+"""Read other tools' output: open an input, detect its format, and call that format's reader."""
 
 import io
 import sys
@@ -12,7 +6,7 @@ from contextlib import AbstractContextManager
 from difflib import get_close_matches
 from pathlib import Path
 
-from perftrack.collect.formats.detection import Unrecognised, located
+from perftrack.collect.formats.detection import UnknownFormat, locating_errors
 from perftrack.collect.formats.files import (
     open_file,
     open_pipe,
@@ -29,13 +23,13 @@ from perftrack.errors import PerftrackError
 from perftrack.model import Run
 from perftrack.units import parse_unit
 
-__all__ = ["NAMES", "ReadOptions", "Unrecognised", "read_bytes", "read_patch", "read_path"]
+__all__ = ["NAMES", "ReadOptions", "UnknownFormat", "read_bytes", "read_patch", "read_path"]
 
 _DEFAULTS = ReadOptions()
 
 
 def read_path(path: str | Path, options: ReadOptions = _DEFAULTS) -> list[Run]:
-    """The runs in a file, a folder or standard input (`-`), a history's oldest first."""
+    """The runs in a file, a folder or standard input (`-`), oldest first."""
     _check(options)
     if str(path) != "-" and Path(path).is_dir():
         return read_folder(Path(path), options)
@@ -52,7 +46,7 @@ def read_bytes(data: bytes, label: str, options: ReadOptions = _DEFAULTS) -> lis
 def read_patch(path: str | Path, options: ReadOptions = _DEFAULTS) -> tuple[Run, Run]:
     """The timings before and after a unified diff."""
     _check(options)
-    with _open(path, options) as source, located(source):
+    with _open(path, options) as source, locating_errors(source):
         before, after = with_warnings(list(patch.read_sides(source)), source)
     return before, after
 

@@ -1,4 +1,4 @@
-"""Telling an input's format from its content, and reading it."""
+"""Detect an input's format from its content, and run the matching readers."""
 
 import json
 import re
@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from perftrack.collect.formats import registry
-from perftrack.collect.formats.parsing.json_node import Misfit, Node, line_of, parse
+from perftrack.collect.formats.parsing.json_node import JsonError, JsonNode, line_of, parse
 from perftrack.collect.formats.parsing.source import Source
 from perftrack.errors import PerftrackError
 from perftrack.model import UNKNOWN_TESTBED, Result, Run
@@ -19,8 +19,8 @@ _JSON_IN_LOG = re.compile(
 )
 _MOST_AROUND_JSON = 32 << 20
 # Pages of documentation and TVM's scripts print times of their own between the tables.
-_WITH_LABELS = {"tvm-log", "tvm-profile", "sphinx-gallery"}
-# These print a rounded summary even while they write JSON, which then says more.
+_WITH_LOG_LINES = {"tvm-log", "tvm-profile", "sphinx-gallery"}
+# These print a rounded summary beside their JSON. The JSON is preferred.
 _SUMMARIES = {"hyperfine", "pyperf", "pytest-benchmark"}
 _BINARY = {
     "PK\x03\x04": "this is a zip archive or a workbook; unpack it or save it as CSV",
@@ -30,17 +30,17 @@ _BINARY = {
 }
 
 
-class Unrecognised(PerftrackError):
-    """An input in no known format, as against a broken one. A folder may hold such files."""
+class UnknownFormat(PerftrackError):
+    """The input is in no known format. In a folder it is skipped, unlike a broken file."""
 
 
 @contextmanager
-def located(source: Source) -> Iterator[None]:
-    """Put the input's name and the line last read in front of an error."""
+def locating_errors(source: Source) -> Iterator[None]:
+    """Prefix an error with the input's name and the number of the line last read."""
     try:
         yield
-    except Unrecognised as error:
-        raise Unrecognised(f"{source.label}: {error}") from None
+    except UnknownFormat as error:
+        raise UnknownFormat(f"{source.label}: {error}") from None
     except PerftrackError as error:
         line = f", line {source.line}" if source.line else ""
         raise PerftrackError(f"{source.label}{line}: {error}") from None
@@ -58,7 +58,7 @@ def read_source(source: Source) -> tuple[list[Run], Sequence[str]]:
     summarised = bool(names) and _SUMMARIES.issuperset(names)
     if summarised and (runs := _json_in_log(source)):
         return runs, ()
-    if _WITH_LABELS.intersection(names):
+    if _WITH_LOG_LINES.intersection(names):
         names.append("log")
     if names and not chosen and source.options.patterns:
         names.append("pattern")
@@ -70,7 +70,7 @@ def read_source(source: Source) -> tuple[list[Run], Sequence[str]]:
     for name in registry.GENERAL if not chosen and (summarised or not names) else ():
         if runs := _read_text(source, name):
             return runs, [name]
-    raise Unrecognised(_why_not(source, names[0] if names else chosen))
+    raise UnknownFormat(_explain_unknown(source, names[0] if names else chosen))
 
 
 def _json_in_log(source: Source) -> list[Run] | None:
@@ -99,7 +99,7 @@ def _read_text(source: Source, name: str) -> list[Run]:
 
 
 def _is_json(source: Source) -> bool:
-    """False too for a log of JSON lines, which is streamed like any other log."""
+    """Whether the input is JSON documents. JSON Lines are not: they are streamed as a log."""
     chosen = source.options.format
     if (chosen and chosen not in registry.JSON) or not (start := _JSON_START.match(source.head)):
         return False
@@ -114,7 +114,7 @@ def _is_json(source: Source) -> bool:
 
 
 def _read_json(source: Source, text: str, strict: bool) -> list[Run] | None:
-    """The runs in JSON values that fill the text, or else that lie among the lines of a log."""
+    """Read JSON values: the whole text if `strict`, else those embedded in a log."""
     chosen = source.options.format
     runs: list[Run] | None = None
     position = misses = 0
@@ -141,9 +141,9 @@ def _read_json(source: Source, text: str, strict: bool) -> list[Run] | None:
             continue
         try:
             runs = runs or []
-            runs += form.read_json(Node(data), source)
+            runs += form.read_json(JsonNode(data), source)
         except PerftrackError as error:
-            source.line = line_of(text, start, error.steps if isinstance(error, Misfit) else ())
+            source.line = line_of(text, start, error.steps if isinstance(error, JsonError) else ())
             raise
     if strict and runs is not None and text[position:].lstrip().startswith(("{", "}", "]", ",")):
         source.line = text.count("\n", 0, len(text) - len(text[position:].lstrip())) + 1
@@ -152,7 +152,7 @@ def _read_json(source: Source, text: str, strict: bool) -> list[Run] | None:
 
 
 def _are_parts(runs: list[Run]) -> bool:
-    """Whether these are the reports of one measurement, as against repeats or a history."""
+    """Whether these are parts of one measurement, and not repeats or a history."""
     if any(run.id or run.commit for run in runs):
         return False
     names = [result.name for run in runs for result in run.results]
@@ -160,7 +160,7 @@ def _are_parts(runs: list[Run]) -> bool:
 
 
 def _joined(runs: list[Run]) -> list[Run]:
-    """What several formats found in one log is one run, where it is of one commit and testbed."""
+    """Merge the runs that several readers found in one log, if commit and testbed agree."""
     testbeds = {run.testbed.name: run.testbed for run in runs if run.testbed != UNKNOWN_TESTBED}
     if len(runs) == 1 or len(testbeds) > 1 or len({run.commit for run in runs}) > 1:
         return runs
@@ -171,7 +171,7 @@ def _joined(runs: list[Run]) -> list[Run]:
     return [replace(runs[0], results=tuple(results.values()), testbed=testbed)]
 
 
-def _why_not(source: Source, name: str | None) -> str:
+def _explain_unknown(source: Source, name: str | None) -> str:
     known = f"the known formats are {', '.join(registry.NAMES)}"
     if not source.head.strip():
         return f"the input is empty; {known}"

@@ -1,4 +1,4 @@
-"""One file, standard input or a command's output, read into runs."""
+"""Open a file, a pipe or a command's output, and read it into runs."""
 
 import io
 import tempfile
@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
-from perftrack.collect.formats.detection import Unrecognised, located, read_source
+from perftrack.collect.formats.detection import UnknownFormat, locating_errors, read_source
 from perftrack.collect.formats.options import MAX_BYTES, ReadOptions
 from perftrack.collect.formats.parsing import mail
 from perftrack.collect.formats.parsing.source import Source, too_large
@@ -55,15 +55,15 @@ def open_stream(
 
 
 def read_runs(source: Source) -> tuple[list[Run], Sequence[str]]:
-    """The runs of one input with its warnings on them, and the text formats they came from."""
+    """An input's runs, with its warnings attached, and the names of the text formats read."""
     chosen = source.options.format
-    with located(source):
+    with locating_errors(source):
         if chosen == "patch" or (chosen is None and patch.is_patch(source)):
             return with_warnings(list(patch.read_sides(source)), source), ["patch"]
         try:
             runs, formats = read_source(source)
-        except Unrecognised as error:
-            raise Unrecognised("; ".join([*source.warnings, str(error)])) from None
+        except UnknownFormat as error:
+            raise UnknownFormat("; ".join([*source.warnings, str(error)])) from None
     return with_warnings(runs, source), formats
 
 

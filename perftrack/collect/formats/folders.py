@@ -1,4 +1,4 @@
-"""A folder: a harness's own tree of results, or any number of logs."""
+"""Read a folder: a harness's result tree, or any number of logs."""
 
 import os
 from collections import Counter
@@ -7,12 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from perftrack.collect.formats import registry
-from perftrack.collect.formats.detection import Unrecognised
+from perftrack.collect.formats.detection import UnknownFormat
 from perftrack.collect.formats.files import open_file, read_runs
 from perftrack.collect.formats.options import ReadOptions
 from perftrack.model import Result, Run
 
-# Names in these formats are labels that any two programs may share.
+# Names in these formats are free labels, such as `total`, which unrelated logs may share.
 _LABELLED = {"log", "pattern", "tvm-log", "tvm-profile"}
 _NOT_RESULTS = {".png", ".jpg", ".jpeg", ".gif", ".svg", ".pdf", ".bin", ".db", ".sqlite", ".so"}
 
@@ -28,7 +28,7 @@ def read_folder(folder: Path, options: ReadOptions) -> list[Run]:
         try:
             with open_file(path, options) as source:
                 runs, formats = read_runs(source)
-        except Unrecognised:
+        except UnknownFormat:
             unread.append(relative)
             continue
         for run in runs:
@@ -39,7 +39,7 @@ def read_folder(folder: Path, options: ReadOptions) -> list[Run]:
                 loose.setdefault(run.testbed.name, []).append((relative, labelled, run))
     runs = [*sorted(whole, key=lambda run: run.started or ""), *map(_merged, loose.values())]
     if not runs:
-        raise Unrecognised(
+        raise UnknownFormat(
             f"{folder}: no file in the folder holds results; "
             f"the known formats are {', '.join(registry.NAMES)}"
         )
@@ -72,7 +72,7 @@ def _files(folder: Path) -> Iterator[Path]:
 
 
 def _merged(parts: list[tuple[str, bool, Run]]) -> Run:
-    """A name gets its file's path in front where it is a mere label, or is used in two files."""
+    """Merge files into one run. Labels, and names that two files use, get the file's path."""
     uses = Counter(result.name for _, _, run in parts for result in run.results)
     stems = Counter(_stem(path) for path in {path for path, _, _ in parts})
     results: dict[str, Result] = {}

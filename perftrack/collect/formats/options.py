@@ -1,4 +1,4 @@
-"""What a user can say about an input, and how large an input may be."""
+"""The user's options for reading an input, and the limits on its size."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -16,9 +16,9 @@ MAX_SAMPLES = 1_000_000  # kept in one run; values still come from all of them
 
 @dataclass(frozen=True, slots=True)
 class ReadOptions:
-    format: str | None = None  # told from the content when absent
+    format: str | None = None  # detected when absent
     unit: str | None = None  # of figures that are printed without one
-    better: Better | None = None  # for units that do not tell
+    better: Better | None = None  # for units that imply no direction
     patterns: tuple[Pattern, ...] = ()
     decimal: Literal["point", "comma"] | None = None
     whole: bool = False  # known not to be truncated, as the output of a program that ended well

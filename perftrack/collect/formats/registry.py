@@ -1,14 +1,14 @@
-"""The formats: a name for --format, and the module that reads it."""
+"""Each format's name for --format, and its module in readers/."""
 
 from collections.abc import Iterator, Mapping
 from importlib import import_module
 from typing import Any, Protocol, cast
 
-from perftrack.collect.formats.parsing.json_node import Node
+from perftrack.collect.formats.parsing.json_node import JsonNode
 from perftrack.collect.formats.parsing.source import Source
 from perftrack.model import Run
 
-# The first that accepts a JSON value reads it.
+# The first reader that accepts a JSON value reads it.
 JSON = {
     "perftrack": "run_document",
     "asv": "asv",
@@ -23,7 +23,7 @@ JSON = {
     "bmf": "bmf",
     "kernelbench": "kernelbench",
 }
-# Output of harnesses. One CI log may hold several, and each that recognises it reads it.
+# A CI log may hold several harnesses' output, so every reader that recognises it reads it.
 TEXT = {
     "tvm-log": "tvm_log",
     "tvm-profile": "tvm_profile",
@@ -42,7 +42,7 @@ TEXT = {
     "pyperf": "pyperf",
     "hyperfine": "hyperfine",
 }
-# Tried in turn on what no harness wrote.
+# Tried in this order on text that no harness's reader recognises.
 GENERAL = {"pattern": "pattern", "csv": "csv", "log": "log"}
 
 NAMES = tuple(sorted({*JSON, *TEXT, *GENERAL, "patch"}))
@@ -50,7 +50,7 @@ NAMES = tuple(sorted({*JSON, *TEXT, *GENERAL, "patch"}))
 
 class JsonFormat(Protocol):
     def accepts(self, data: Any) -> bool: ...
-    def read_json(self, root: Node, source: Source) -> list[Run]: ...
+    def read_json(self, root: JsonNode, source: Source) -> list[Run]: ...
 
 
 class TextFormat(Protocol):
@@ -59,7 +59,7 @@ class TextFormat(Protocol):
 
 
 def json_formats(only: str | None = None) -> Iterator[JsonFormat]:
-    """Each is imported when its turn comes, so that reading a run document stays quick."""
+    """Import each reader only when it is tried, so that reading a run document stays quick."""
     return (cast(JsonFormat, _module(JSON, name)) for name in JSON if only in (None, name))
 
 

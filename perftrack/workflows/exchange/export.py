@@ -1,4 +1,4 @@
-"""Taking everything out of a store, one run at a time."""
+"""`perftrack export`: write every stored run as a run document."""
 
 from __future__ import annotations
 

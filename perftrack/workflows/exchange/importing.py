@@ -1,4 +1,4 @@
-"""Bringing files into the store: which commit and testbed they are of, and each of them once."""
+"""`perftrack import`: read files, assign commits and testbeds, and store the new runs."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from perftrack.collect.formats import ReadOptions, Unrecognised, read_path
+from perftrack.collect.formats import ReadOptions, UnknownFormat, read_path
 from perftrack.collect.formats.parsing.builders import commit_hash
 from perftrack.document import run_id
 from perftrack.errors import PerftrackError
@@ -41,7 +41,7 @@ def read_files(
     found = []
     for path in paths:
         runs = read_path(path, options)
-        _pass_on(runs, "standard input" if path == "-" else path, warn)
+        _report_warnings(runs, "standard input" if path == "-" else path, warn)
         runs = _on_testbed(runs, testbed, path)
         if given and len({run.commit for run in runs if not _is_before(run)} - {None}) > 1:
             raise PerftrackError(f"{path} holds runs of several commits; leave --commit out")
@@ -53,7 +53,7 @@ def read_files(
             # A file may name its commit by a short hash or a tag.
             if named and not _FULL_HASH.fullmatch(named):
                 named = resolve(named) or named
-            found.append(_changed(run, commit=named))
+            found.append(_refiled(run, commit=named))
     return found
 
 
@@ -80,21 +80,23 @@ def read_git_log(
         except PerftrackError as error:
             # History cannot be repaired, so one bad version must not keep the others out.
             problem = str(error)
-            warn(f"left out: {problem.split(';')[0] if isinstance(error, Unrecognised) else error}")
+            warn(
+                f"left out: {problem.split(';')[0] if isinstance(error, UnknownFormat) else error}"
+            )
             continue
-        _pass_on(runs, label, warn, told)
+        _report_warnings(runs, label, warn, told)
         for run in _on_testbed(runs, testbed, label):
-            # A history, or a run that names its commit, knows better than the commit that added it.
+            # A commit that the file names is preferred to the commit that added the file.
             named = run.commit and (repo.resolve(run.commit) if len(run.commit) < 40 else None)
             dated = run if run.commit or run.started else replace(run, started=commit.date)
-            found.append(_changed(dated, commit=named or run.commit or commit.hash))
+            found.append(_refiled(dated, commit=named or run.commit or commit.hash))
     if not found:
         raise PerftrackError(problem)
     return found
 
 
 def store_runs(project: Project, runs: Sequence[Run]) -> Imported:
-    """Store what is new. Warnings alone do not make a run another one."""
+    """Store the runs that are new. Runs that differ only in warnings are the same."""
     by_id: dict[str, list[Run]] = {}
     for run in runs:
         by_id.setdefault(identity := run_id(run), []).append(replace(run, id=identity))
@@ -119,7 +121,7 @@ def _content_id(run: Run) -> str:
     return run_id(replace(run, id=None))
 
 
-def _changed(run: Run, commit: str | None = None, testbed: Testbed | None = None) -> Run:
+def _refiled(run: Run, commit: str | None = None, testbed: Testbed | None = None) -> Run:
     """A run that is moved to another commit or testbed is another run, with another id."""
     moved = replace(run, commit=commit or run.commit, testbed=testbed or run.testbed)
     spelt_out = bool(run.commit and commit and commit.startswith(run.commit))
@@ -152,10 +154,10 @@ def _on_testbed(runs: list[Run], name: str | None, label: str) -> list[Run]:
                     f"{label} holds {result.name} on both {origin} and {run.testbed.name}, which "
                     "--testbed would mix; leave it out, or import each testbed's files apart"
                 )
-    return [_changed(run, testbed=replace(run.testbed, name=name)) for run in runs]
+    return [_refiled(run, testbed=replace(run.testbed, name=name)) for run in runs]
 
 
-def _pass_on(runs: list[Run], label: str, warn: Warn, told: set[str] | None = None) -> None:
+def _report_warnings(runs: list[Run], label: str, warn: Warn, told: set[str] | None = None) -> None:
     told = set() if told is None else told
     for warning in (warning for run in runs for warning in run.warnings):
         if warning not in told:

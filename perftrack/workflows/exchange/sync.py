@@ -27,7 +27,7 @@ BRANCH = "perftrack-data"
 _RUN_FILE = re.compile(r"runs/[^/]+/([A-Za-z0-9][A-Za-z0-9._+-]{0,127})\.json\.gz")
 _RUNS_AT_ONCE = 200
 _LARGEST_DOCUMENT = 1 << 28
-# A lost race is another job's progress, so many are allowed. A refusal is seldom worth repeating.
+# A push that lost to another job's is retried often; one that the remote refused, only twice.
 _MOST_RACES, _MOST_REFUSALS = 100, 3
 
 

@@ -1,4 +1,4 @@
-"""Results as a reader gathers them, figure by figure, until they are made into a run."""
+"""Builders in which a reader collects values, and which make the results and the run."""
 
 from __future__ import annotations
 
@@ -38,8 +38,8 @@ class _Series:
     scaled: bool = False  # whether its samples were multiplied, and so have stray last digits
 
 
-class Entry:
-    """One benchmark while it is being read."""
+class ResultBuilder:
+    """Collects one benchmark's metrics, status and details."""
 
     __slots__ = ("_appenders", "_series", "_source", "details", "facts", "name", "warnings")
 
@@ -60,23 +60,23 @@ class Entry:
         better: Better | None = None,
         process: object = None,
     ) -> None:
-        """One sample. An empty unit stands for a time that was printed without one."""
+        """Add one sample. An empty unit means a time that was printed without one."""
         if (known := self._appenders.get((unit, metric, process))) is None:
-            if (route := self._route(unit, metric, better)) is None:
+            if (found := self._series_for(unit, metric, better)) is None:
                 self.report(metric or unit, value)
                 return
-            series, parsed, factor = route
+            series, parsed, factor = found
             repeats = process in series.processes
             series.scaled = series.scaled or parsed.convert(factor) != 1
             samples = series.processes.setdefault(process, array("d"))
             known = samples.append, parsed.convert(factor), parsed
-            if repeats:  # only what comes again is worth the memory
+            if repeats:  # cache only the series that get a second sample
                 self._appenders[unit, metric, process] = known
         if not 0 <= value < 1e100:
             _checked(value, known[2])
         known[0](value * known[1])
 
-    def state(
+    def set_value(
         self,
         value: float,
         unit: str = "s",
@@ -85,11 +85,11 @@ class Entry:
         samples: Iterable[Iterable[float]] = (),
         spread: Mapping[str, float | None] | None = None,
     ) -> None:
-        """A value that the file itself gives, with its samples or what it says of their spread."""
-        if (route := self._route(unit, metric, better)) is None:
+        """Set a value that the file states, with its samples or its spread if it has them."""
+        if (found := self._series_for(unit, metric, better)) is None:
             self.report(metric or unit, value)
             return
-        series, parsed, factor = route
+        series, parsed, factor = found
         series.value = _checked(value, parsed) * factor
         for index, process in enumerate(samples):
             kept = array("d", process)
@@ -102,12 +102,12 @@ class Entry:
             series.spread = {key: v for key, v in known.items() if math.isfinite(v)}
 
     def fail(self, status: Status, message: str) -> None:
-        """The first failure stands, and takes every figure with it."""
+        """Mark the result as not ok, which drops its metrics. The first failure is kept."""
         if self.facts.get("status", "skipped") == "skipped":
             self.facts.update(status=status, message=message.strip()[:2000] or status)
 
     def report(self, key: str, value: object) -> None:
-        """Keep a figure that gets no verdict."""
+        """Keep a value in the result's details, where it gets no verdict."""
         reported = self.details.setdefault("reported", {})
         finite = not isinstance(value, float) or math.isfinite(value)
         if value is not None and finite and (len(reported) < 1000 or key in reported):
@@ -132,7 +132,7 @@ class Entry:
             self.name, metrics=metrics, details=self.details, warnings=self.warnings, **self.facts
         )
 
-    def _route(
+    def _series_for(
         self, unit: str, metric: str | None, better: Better | None
     ) -> tuple[_Series, Unit, float] | None:
         options = self._source.options
@@ -161,41 +161,41 @@ class Entry:
         return series, parsed, conversion(parsed.name, series.unit) or 1.0
 
 
-class Results:
-    """The benchmarks of one run, by name, in the order they were met."""
+class RunBuilder:
+    """Collects one run's benchmarks, by name, in the order of the input."""
 
     def __init__(self, source: Source) -> None:
         self.source = source
-        self.entries: dict[str, Entry] = {}
+        self.entries: dict[str, ResultBuilder] = {}
         self._taken: dict[str, int] = {}
         self._logged: dict[str, list[tuple[str, float, str]] | None] = {}  # None once in a loop
 
-    def entry(self, name: str) -> Entry:
-        """The benchmark of that name: a name that comes again is a repeat of it."""
+    def entry(self, name: str) -> ResultBuilder:
+        """Get or create the benchmark of this name, for formats in which rows are repeats."""
         if (entry := self.entries.get(name)) is None:
             if not name or len(name) > MAX_NAME:
                 raise PerftrackError(f"a benchmark's name must have 1 to {MAX_NAME:,} characters")
             if len(self.entries) >= MAX_RESULTS:
                 raise PerftrackError(f"there are more than the limit of {MAX_RESULTS:,} benchmarks")
-            entry = self.entries[name] = Entry(name, self.source)
+            entry = self.entries[name] = ResultBuilder(name, self.source)
         return entry
 
-    def fresh(self, name: str) -> Entry:
-        """A benchmark of its own: a name that comes again is numbered, as in `name #2`."""
+    def new_entry(self, name: str) -> ResultBuilder:
+        """Create a benchmark. If the name is taken it is numbered, as in `name #2`."""
         numbered = name
         while numbered in self.entries:
             self._taken[name] = self._taken.get(name, 1) + 1
             numbered = f"{name} #{self._taken[name]}"
         return self.entry(numbered)
 
-    def logged(
+    def add_logged(
         self, name: str, value: float, unit: str, spread: Mapping[str, float | None] | None = None
-    ) -> Entry:
-        """A figure in a log. A name that comes again is numbered, unless it is in a loop."""
+    ) -> ResultBuilder:
+        """Add a log line's value. Repeated names are numbered; over ten become samples."""
         earlier = self._logged.setdefault(name, [])
         if earlier is not None and len(earlier) < _MOST_NUMBERED:
-            entry = self.fresh(name)
-            entry.state(value, unit, spread=spread)
+            entry = self.new_entry(name)
+            entry.set_value(value, unit, spread=spread)
             earlier.append((entry.name, value, unit))
             return entry
         if earlier:
@@ -227,13 +227,13 @@ class Results:
 
 @lru_cache(maxsize=1024)
 def metric_name(unit: str) -> str:
-    """The metric that a unit measures, for a figure that the file gives no name."""
+    """The default name of a metric in this unit."""
     parsed = parse_unit(unit)
     by_kind = {"rate": "throughput", "size": "memory"}.get(parsed.kind)
     return _METRIC_OF.get(magnitude(unit)[0]) or by_kind or parsed.name
 
 
-def hardware(model: str) -> Testbed:
+def testbed_of(model: str) -> Testbed:
     """The testbed for the model of a GPU or CPU that a file names."""
     if not model:
         return UNKNOWN_TESTBED
@@ -243,7 +243,7 @@ def hardware(model: str) -> Testbed:
 
 
 def rounding(figure: str) -> dict[str, float] | None:
-    """The values that print as this figure, where it has so few digits that they matter."""
+    """The range of values that round to this text, if it has one significant digit."""
     if len(figure.replace(".", "").lstrip("0")) != 1 or "." not in figure:
         return None
     half = 0.5001 * 10.0 ** -len(figure.partition(".")[2])
@@ -254,7 +254,7 @@ def commit_hash(text: object) -> str | None:
     return text.lower() if isinstance(text, str) and _HASH.fullmatch(text) else None
 
 
-def moment(value: object) -> str | None:
+def iso_time(value: object) -> str | None:
     """A date as `Run.started` holds it, from ISO 8601 or from milliseconds since 1970."""
     try:
         if isinstance(value, int | float):

@@ -1,7 +1,4 @@
-"""What terminals, CI services and web pages add to a program's output, taken off again.
-
-Every function keeps the number of lines, so that a message can name the right one.
-"""
+"""Strip colour codes, CI time stamps and HTML from a log, keeping its line numbers."""
 
 import html
 import re
@@ -29,7 +26,7 @@ _ENTITY = re.compile(r"&(?:[a-zA-Z]{2,8}|#\d{2,6}|#x[0-9a-fA-F]{2,5});")
 
 
 def clean(block: str, markup: bool) -> str:
-    """Whole lines, each with its line end, as the program printed them."""
+    """Clean a block of whole lines. `markup` says that it is HTML."""
     if "\x1b" in block:
         block = _ESCAPE.sub("", block)
     if "^[[" in block:

@@ -1,4 +1,4 @@
-"""The hunks of a unified diff, as mail archives leave them.
+"""Split a unified diff into hunks, also after a mail archive has altered it.
 
 Archives collapse white space and break lines at carriage returns, so the counts in a hunk's header
 cannot be trusted: a hunk lasts until the next header.
@@ -97,8 +97,8 @@ def _hunks(source: Source) -> Iterator[tuple[tuple[int, str], Hunk]]:
         missing = [count - len(lines) for count, lines in zip(expected, hunk.sides, strict=True)]
         if max(missing) > 0:
             source.warn("the patch is truncated in its last hunk; what is whole was read")
-            _drop_last(hunk, source.is_cut())
-        elif source.is_cut():
+            _drop_last(hunk, source.truncated())
+        elif source.truncated():
             source.warn(f"line {source.line} has no line end, so the patch may be truncated")
         yield file, hunk
 

@@ -1,4 +1,4 @@
-"""Parsed JSON whose every access is checked, so that a wrong value is named with its line."""
+"""Type-checked access to parsed JSON, so that an error can name the value and its line."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from perftrack.collect.formats.options import MAX_JSON_BYTES
 from perftrack.document import MAX_DEPTH, are_plain_times, plain
 from perftrack.errors import PerftrackError
 
-Steps = tuple[str | int, ...]
+JsonPath = tuple[str | int, ...]
 
 _DECODER = json.JSONDecoder(strict=False)
 _SPACE = re.compile(r"[\s,:]*+")
@@ -23,41 +23,41 @@ _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 _TOO_DEEP = f"the JSON is nested deeper than the limit of {MAX_DEPTH} levels"
 
 
-class Misfit(PerftrackError):
-    """A value that its format does not allow, and the way to it."""
+class JsonError(PerftrackError):
+    """A value that its format does not allow. `steps` is the path to it."""
 
-    def __init__(self, message: str, steps: Steps) -> None:
+    def __init__(self, message: str, steps: JsonPath) -> None:
         super().__init__(message)
         self.steps = steps
 
 
-class Node:
-    """A JSON value and its place. A key that is absent gives a node that holds None."""
+class JsonNode:
+    """A JSON value and its path. A key that is absent gives a node that holds None."""
 
     __slots__ = ("steps", "value")
 
-    def __init__(self, value: Any, steps: Steps = ()) -> None:
+    def __init__(self, value: Any, steps: JsonPath = ()) -> None:
         self.value = value
         self.steps = steps
 
     def __bool__(self) -> bool:
         return bool(self.value)
 
-    def __getitem__(self, key: str | int) -> Node:
+    def __getitem__(self, key: str | int) -> JsonNode:
         if self.value is None:
-            return Node(None, (*self.steps, key))
+            return JsonNode(None, (*self.steps, key))
         if isinstance(key, int):
             items = self._expect(list, "a list")
-            return Node(items[key] if key < len(items) else None, (*self.steps, key))
-        return Node(self._expect(dict, "an object").get(key), (*self.steps, key))
+            return JsonNode(items[key] if key < len(items) else None, (*self.steps, key))
+        return JsonNode(self._expect(dict, "an object").get(key), (*self.steps, key))
 
-    def __iter__(self) -> Iterator[Node]:
+    def __iter__(self) -> Iterator[JsonNode]:
         items = () if self.value is None else self._expect(list, "a list")
-        return (Node(item, (*self.steps, index)) for index, item in enumerate(items))
+        return (JsonNode(item, (*self.steps, index)) for index, item in enumerate(items))
 
-    def items(self) -> Iterator[tuple[str, Node]]:
+    def items(self) -> Iterator[tuple[str, JsonNode]]:
         items = {} if self.value is None else self._expect(dict, "an object")
-        return ((plain(key), Node(item, (*self.steps, key))) for key, item in items.items())
+        return ((plain(key), JsonNode(item, (*self.steps, key))) for key, item in items.items())
 
     def text(self, default: str | None = None) -> str:
         if self.value is None and default is not None:
@@ -68,12 +68,12 @@ class Node:
 
     def number(self) -> float:
         """A finite number, which some writers put in quotes."""
-        if (number := self.figure()) is None:
-            raise self.misfit("a number")
+        if (number := self.finite()) is None:
+            raise self.invalid("a number")
         return number
 
-    def figure(self) -> float | None:
-        """The number, or None for anything else: for fields that may be left out."""
+    def finite(self) -> float | None:
+        """A finite number, or None for anything else. For optional fields."""
         if type(self.value) not in (float, int, str):
             return None
         try:
@@ -84,7 +84,7 @@ class Node:
 
     def time(self) -> float:
         if (number := self.number()) < 0:
-            raise self.misfit("0 or more")
+            raise self.invalid("0 or more")
         return number
 
     def times(self) -> list[float]:
@@ -94,20 +94,20 @@ class Node:
         return [item.time() for item in self]
 
     def fields(self, *keys: str) -> dict[str, Any]:
-        """An object as it can be stored: all of it, or those of the keys that it has."""
+        """The object's fields that are not null, or only `keys`, in a form that can be stored."""
         found = {} if self.value is None else self._expect(dict, "an object")
         kept = {key: found[key] for key in keys or found if found.get(key) is not None}
         return dict(plain(kept))
 
-    def misfit(self, expected: str) -> Misfit:
+    def invalid(self, expected: str) -> JsonError:
         place = "".join(f"[{s}]" if isinstance(s, int) else f".{s[:80]}" for s in self.steps)
         found = "missing" if self.value is None else json.dumps(self.value)[:60]
         message = f"{place.lstrip('.') or 'the JSON'} must be {expected}, but is {found}"
-        return Misfit(message, self.steps)
+        return JsonError(message, self.steps)
 
     def _expect(self, kind: type, expected: str) -> Any:
         if not isinstance(self.value, kind):
-            raise self.misfit(expected)
+            raise self.invalid(expected)
         return self.value
 
 
@@ -130,20 +130,20 @@ def parse(text: str, start: int = 0) -> tuple[Any, int]:
     raise PerftrackError(_TOO_DEEP)
 
 
-def beside(path: Path | None, name: str) -> Node:
+def read_sibling(path: Path | None, name: str) -> JsonNode:
     """The JSON file of that name in the same folder, or nothing if it is not there."""
     if path is None or not (file := path.parent / name).is_file():
-        return Node(None)
+        return JsonNode(None)
     if file.stat().st_size > MAX_JSON_BYTES:
         raise PerftrackError(f"{file} is larger than the limit of {MAX_JSON_BYTES >> 20} MiB")
     try:
-        return Node(parse(file.read_text("utf-8-sig", "replace").lstrip())[0])
+        return JsonNode(parse(file.read_text("utf-8-sig", "replace").lstrip())[0])
     except json.JSONDecodeError as error:
         raise PerftrackError(f"{file} is broken at its line {error.lineno}") from None
 
 
-def line_of(text: str, start: int, steps: Steps) -> int:
-    """The line of the value that the steps lead to, or of the nearest one around it."""
+def line_of(text: str, start: int, steps: JsonPath) -> int:
+    """The line number of the value at a path, or of its nearest ancestor that exists."""
     position = start
     for step in steps:
         if (found := _child(text, position, step)) is None:

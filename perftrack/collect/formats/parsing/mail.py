@@ -1,4 +1,4 @@
-"""What mail does to a text, undone: transfer encodings, quoting and wrapped lines."""
+"""Undo a mail's transfer encoding, reply quoting and line wrapping."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -43,7 +43,7 @@ def first_file(start: str) -> re.Match[str] | None:
 
 
 def restored(start: str, lines: Iterable[str]) -> Iterable[str]:
-    """The lines of a diff as they were written. Its start shows what was done to them."""
+    """A diff's original lines. `start` shows whether they were wrapped, quoted or spaced."""
     if _WRAPPED.search(start):
         lines = _unwrapped(lines)
     found = first_file(start)

@@ -1,4 +1,4 @@
-"""Numbers as people and their spreadsheets write them."""
+"""Parse numbers with decimal commas, thousands separators, units or clock notation."""
 
 import re
 import unicodedata
@@ -24,8 +24,8 @@ _WRITTEN = {
 _CLOCK = re.compile(r"(?:(\d{1,4}):)?(\d{1,4}):([0-5]\d(?:[.,]\d{1,12})?)")
 
 
-class Numbers:
-    """Reads the figures of one file, which all share a decimal mark."""
+class NumberParser:
+    """Parses the numbers of one file, which all have the same decimal mark."""
 
     def __init__(self, mark: Mark | None = None) -> None:
         self.mark = mark
@@ -61,7 +61,7 @@ class Numbers:
         return float(sign + digits.replace(grouping, "").replace(decimal, ".") + exponent), unit
 
 
-def printed(text: str, delimiter: str = ",") -> float | None:
+def parse_number(text: str, delimiter: str = ",") -> float | None:
     """A number that a tool printed in its user's locale, perhaps saved again by a spreadsheet."""
     if len(text) < 100 and text.replace(".", "", 1).isdecimal():
         return float(text)
@@ -69,14 +69,14 @@ def printed(text: str, delimiter: str = ",") -> float | None:
         return None
     mark = _mark_of(figure[1]) or ("comma" if delimiter == ";" and "," in text else "point")
     try:
-        value = Numbers(mark).read(text)[0]
+        value = NumberParser(mark).read(text)[0]
     except PerftrackError:
         return None
     return value if abs(value) < 1e100 else None
 
 
 @lru_cache(maxsize=4096)
-def spelt_plainly(cell: str, mark: Mark | None) -> str:
+def canonical_number(cell: str, mark: Mark | None) -> str:
     """A spreadsheet writes 1000 as `1,000` or `1000.0`, which must not make a new benchmark."""
     if (
         not cell[:1].isdigit()
@@ -87,7 +87,7 @@ def spelt_plainly(cell: str, mark: Mark | None) -> str:
     ):
         return cell
     try:
-        value, unit = Numbers(mark).read(cell)
+        value, unit = NumberParser(mark).read(cell)
     except PerftrackError:
         return cell
     if unit or not (value.is_integer() or mark == "comma"):
@@ -96,7 +96,7 @@ def spelt_plainly(cell: str, mark: Mark | None) -> str:
 
 
 def is_number(text: str) -> bool:
-    """With or without a unit after it."""
+    """Whether the text is a number, with or without a unit after it."""
     figure = _figure(text.strip())
     fits = figure and any(written.fullmatch(figure[1]) for written in _WRITTEN.values())
     return bool(fits or _CLOCK.fullmatch(text.strip()))
@@ -108,7 +108,7 @@ def unit_after(text: str) -> str:
 
 
 def decimal_mark(cells: Iterable[str]) -> Mark | None:
-    """What the first figure that can only be read in one way shows."""
+    """The decimal mark of the first number that is not ambiguous."""
     marks = (_mark_of(figure[1]) for cell in cells if (figure := _figure(cell.strip())))
     return next(filter(None, marks), None)
 

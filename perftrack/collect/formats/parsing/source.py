@@ -1,4 +1,4 @@
-"""One input as a stream of lines: decompressed, decoded and held to the limits."""
+"""An input as a stream of lines: decompressed, decoded and checked against the limits."""
 
 import codecs
 import gzip
@@ -33,7 +33,7 @@ codecs.register_error("perftrack-1252", _as_windows_1252)
 
 
 class Source:
-    """An input that can be read from its start as often as needed, one reading at a time."""
+    """An input that can be read from its start many times, by one iterator at a time."""
 
     def __init__(
         self, stream: IO[bytes], label: str, options: ReadOptions, path: Path | None = None
@@ -59,7 +59,7 @@ class Source:
             self.warnings[message] = None
 
     def blocks(self, cleaned: bool = True) -> Iterator[str]:
-        """Runs of whole lines, each with its line end. A carriage return ends a line too."""
+        """Blocks of whole lines, each with its line end. A carriage return ends a line too."""
         if self.size > _CHUNK:
             blocks = self._blocks()
             yield from (clean(block, self._markup) for block in blocks) if cleaned else blocks
@@ -84,7 +84,7 @@ class Source:
             raise PerftrackError(f"the JSON is larger than the limit of {MAX_JSON_BYTES >> 20} MiB")
         return "".join(self._decoded())
 
-    def is_cut(self) -> bool:
+    def truncated(self) -> bool:
         """Whether the line last read ends the input without a line end."""
         return self.line == self.unterminated
 

@@ -1,4 +1,4 @@
-"""What each column of a table holds, told from its heading and its first cells."""
+"""Classify a table's columns as names, keys, values or notes."""
 
 import re
 from collections.abc import Sequence
@@ -46,7 +46,7 @@ _REPEAT = re.compile(rf"(?:{'|'.join(sorted(_COUNTERS))})_?\d+")
 
 
 @dataclass(frozen=True, slots=True)
-class Measure:
+class ValueColumn:
     """A column of figures. Its stem is the heading without the unit and the statistic."""
 
     index: int
@@ -56,18 +56,18 @@ class Measure:
 
 
 @dataclass(slots=True)
-class Columns:
+class ColumnRoles:
     roles: dict[str, int] = field(default_factory=dict)
-    measures: list[Measure] = field(default_factory=list)
-    spreads: list[Measure] = field(default_factory=list)
+    measures: list[ValueColumn] = field(default_factory=list)
+    spreads: list[ValueColumn] = field(default_factory=list)
     work: dict[str, int] = field(default_factory=dict)
     others: list[int] = field(default_factory=list)  # neither figures nor known: perhaps keys
     counted: bool = False  # whether some column counts repeats
 
 
-def classify(header: Sequence[str], rows: Sequence[Sequence[str]], unit_given: bool) -> Columns:
-    columns = Columns()
-    figures: list[Measure] = []
+def classify(header: Sequence[str], rows: Sequence[Sequence[str]], unit_given: bool) -> ColumnRoles:
+    columns = ColumnRoles()
+    figures: list[ValueColumn] = []
     for index, heading in enumerate(header):
         words = _split(heading)
         key = "_".join(words)
@@ -86,7 +86,7 @@ def classify(header: Sequence[str], rows: Sequence[Sequence[str]], unit_given: b
         elif _COUNTERS.intersection(words) and set(words) <= {*_COUNTERS, "id", "no", "number"}:
             columns.counted = True
         elif key == "score" and "unit" in map(str.lower, header):
-            figures.append(Measure(index, ""))
+            figures.append(ValueColumn(index, ""))
         elif (numeric or key == "value") and (measure := _measure(index, heading, cells)):
             figures.append(measure)
         elif not _ASIDES.intersection(words) and not _TIME_WORDS.intersection(words):
@@ -102,7 +102,7 @@ def _split(heading: str) -> list[str]:
     return re.findall(r"[^\W_]+", spaced.lower())
 
 
-def _measure(index: int, heading: str, cells: Sequence[str]) -> Measure | None:
+def _measure(index: int, heading: str, cells: Sequence[str]) -> ValueColumn | None:
     rest, unit = _unit_in(heading[:200].strip())
     words = _split(rest)
     statistic = next((w for w in words if _SPREAD.fullmatch(w)), "") or next(
@@ -110,19 +110,19 @@ def _measure(index: int, heading: str, cells: Sequence[str]) -> Measure | None:
     )
     stem = "_".join(w for w in words if w not in _CENTRES and not _SPREAD.fullmatch(w))
     if _REPEAT.fullmatch(stem):
-        return Measure(index, "", unit)
+        return ValueColumn(index, "", unit)
     if stem in ("value", "result", "measurement"):
-        return Measure(index, "", unit, statistic)
+        return ValueColumn(index, "", unit, statistic)
     kind = parse_unit(unit or (unit_after(cells[0]) if cells else "")).kind
     if kind in ("time", "rate") or (kind == "size" and _MEMORY_WORDS.intersection(words)):
         settings = {"timeout", "limit", "clock", "frequency", "interval", "budget"}
-        return None if settings.intersection(words) else Measure(index, stem, unit, statistic)
+        return None if settings.intersection(words) else ValueColumn(index, stem, unit, statistic)
     if _RATE_WORDS.intersection(words) and statistic != "error":
-        return Measure(index, stem, unit or stem, statistic)
+        return ValueColumn(index, stem, unit or stem, statistic)
     timed = _TIME_WORDS.intersection(words) and not {"stamp", "steps", "date"}.intersection(words)
     if unit == "%" or not (timed or (statistic not in ("", "error") and not stem)):
         return None
-    return Measure(index, stem, unit, statistic)
+    return ValueColumn(index, stem, unit, statistic)
 
 
 def _unit_in(heading: str) -> tuple[str, str]:
@@ -155,29 +155,29 @@ def _unit_in(heading: str) -> tuple[str, str]:
 
 
 def _unnamed(
-    header: Sequence[str], rows: Sequence[Sequence[str]], columns: Columns
-) -> list[Measure]:
+    header: Sequence[str], rows: Sequence[Sequence[str]], columns: ColumnRoles
+) -> list[ValueColumn]:
     """Where no heading says what is measured: the columns of numbers after the keys."""
     numeric = [i for i in columns.others if all(is_number(r[i]) for r in rows if r[i].strip())]
     fractional = [i for i in numeric if any(is_fractional(row[i]) for row in rows)]
     first_key = None if "name" in columns.roles else next(iter(columns.others), None)
     chosen = [index for index in fractional or numeric if index != first_key]
     columns.others = [index for index in columns.others if index not in chosen]
-    return [Measure(index, header[index].strip()) for index in chosen]
+    return [ValueColumn(index, header[index].strip()) for index in chosen]
 
 
 def is_fractional(cell: str) -> bool:
     return is_number(cell) and bool(re.search(r"[.,](?!\d{3}(?:[.,]|$))0*[1-9]|\.0*[1-9]", cell))
 
 
-def _choose(figures: list[Measure], columns: Columns) -> None:
+def _choose(figures: list[ValueColumn], columns: ColumnRoles) -> None:
     """Of the statistics of one thing, one is its value and the rest are its spread."""
 
-    def thing(measure: Measure) -> tuple[str, bool]:
+    def thing(measure: ValueColumn) -> tuple[str, bool]:
         generic = measure.stem in _TIME_WORDS
         return "" if generic else measure.stem, parse_unit(measure.unit or "s").kind == "time"
 
-    def rank(measure: Measure) -> int:
+    def rank(measure: ValueColumn) -> int:
         return _CENTRES.index(measure.statistic) if measure.statistic in _CENTRES else len(_CENTRES)
 
     best: dict[tuple[str, bool], int] = {}

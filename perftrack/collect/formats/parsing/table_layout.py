@@ -1,4 +1,4 @@
-"""Where the table in a CSV file begins, and how it is written."""
+"""Split delimited rows, and find a table's heading and delimiter."""
 
 import csv
 import re
@@ -10,7 +10,7 @@ from itertools import islice
 from perftrack.collect.formats.options import MAX_LINE
 from perftrack.collect.formats.parsing.numbers import is_number, unit_after
 from perftrack.collect.formats.parsing.source import Source
-from perftrack.collect.formats.parsing.table_columns import Columns, classify
+from perftrack.collect.formats.parsing.table_columns import ColumnRoles, classify
 from perftrack.errors import PerftrackError
 from perftrack.units import parse_unit
 
@@ -24,12 +24,12 @@ _RULE = re.compile(r"[\s|:+=-]*+")
 
 
 @dataclass(frozen=True, slots=True)
-class Layout:
+class TableLayout:
     header: list[str]
     skip: int  # lines before the first row
     delimiter: str
     cleaned: bool  # whether the table only shows once colours and time stamps are off
-    columns: Columns
+    columns: ColumnRoles
     first_rows: list[list[str]]
 
 
@@ -90,7 +90,7 @@ def is_blank(row: list[str]) -> bool:
     return _RULE.fullmatch("".join(row)) is not None
 
 
-def find_layout(source: Source, unit_given: bool, most_lines: int = 2000) -> Layout | None:
+def find_layout(source: Source, unit_given: bool, most_lines: int = 2000) -> TableLayout | None:
     cleaned = list(islice(source.lines(), most_lines))
     raw = list(islice(source.lines(cleaned=False), most_lines))
     source.line = 0
@@ -106,7 +106,9 @@ def find_layout(source: Source, unit_given: bool, most_lines: int = 2000) -> Lay
     return None
 
 
-def _at(lines: list[str], number: int, delimiter: str, cleaned: bool, given: bool) -> Layout | None:
+def _at(
+    lines: list[str], number: int, delimiter: str, cleaned: bool, given: bool
+) -> TableLayout | None:
     header = split_row(lines[number].lstrip("#\ufeff"), delimiter)
     if not 2 <= sum(bool(cell.strip()) for cell in header) + (not header[0]) <= _MOST_COLUMNS:
         return None
@@ -130,7 +132,9 @@ def _at(lines: list[str], number: int, delimiter: str, cleaned: bool, given: boo
     columns = classify(header, rows[:200], given)
     plain = "name" in columns.roles and any(not m.stem for m in columns.measures)
     figures = any(is_number(row[m.index]) for row in rows[:5] for m in columns.measures)
-    return Layout(header, skip, delimiter, cleaned, columns, rows) if plain or figures else None
+    return (
+        TableLayout(header, skip, delimiter, cleaned, columns, rows) if plain or figures else None
+    )
 
 
 def _may_head_a_table(header: list[str], lines: list[str], delimiter: str, given: bool) -> bool:

@@ -1,11 +1,11 @@
-"""A tuner's trials. They are different programs, so a task's time is that of its best one."""
+"""Collect a tuner's trials. Each is a different program, so a task's time is its best trial's."""
 
 from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
-from perftrack.collect.formats.parsing.builders import Entry, Results
+from perftrack.collect.formats.parsing.builders import ResultBuilder, RunBuilder
 from perftrack.collect.formats.parsing.source import Source
 from perftrack.model import Run, Status, Trial
 
@@ -14,26 +14,28 @@ _FAILED_COST = 1e9  # TVM writes 1e10 seconds for a trial that failed
 
 
 @dataclass(slots=True)
-class Task:
-    entry: Entry
+class TuningTask:
+    entry: ResultBuilder
     best: float | None = None
     gflops: float | None = None
     count: int = 0
     failures: Counter[Status] = field(default_factory=Counter)
 
 
-class Tuning:
+class TuningBuilder:
     def __init__(self, source: Source) -> None:
-        self.results = Results(source)
-        self.tasks: dict[Hashable, Task] = {}
+        self.results = RunBuilder(source)
+        self.tasks: dict[Hashable, TuningTask] = {}
         self._listed = 0
 
-    def task(self, key: Hashable, name: str) -> Task:
+    def task(self, key: Hashable, name: str) -> TuningTask:
         if key not in self.tasks:
-            self.tasks[key] = Task(self.results.fresh(name))
+            self.tasks[key] = TuningTask(self.results.new_entry(name))
         return self.tasks[key]
 
-    def passed(self, task: Task, index: int, seconds: float, gflops: float | None = None) -> None:
+    def passed(
+        self, task: TuningTask, index: int, seconds: float, gflops: float | None = None
+    ) -> None:
         if not 0 <= seconds < _FAILED_COST:
             self.failed(task, index, "The run failed, and the record does not say why.")
             return
@@ -41,8 +43,8 @@ class Tuning:
         if task.best is None or seconds < task.best:
             task.best, task.gflops = seconds, gflops
 
-    def failed(self, task: Task, index: int, error: str, status: Status = "crashed") -> Trial:
-        """The trial comes back, so that a cause found on a later line can be put into it."""
+    def failed(self, task: TuningTask, index: int, error: str, status: Status = "crashed") -> Trial:
+        """Return the trial, so that the caller can add a cause that it finds on a later line."""
         trial = Trial(index=index, error=error[:500])
         self._list(task, trial)
         task.failures[status] += 1
@@ -55,7 +57,7 @@ class Tuning:
             cause = f": {causes.most_common(1)[0][0]}" if causes else "."
             failed = f"{task.failures.total()} of {task.count} trials failed{cause}"
             if task.best is not None:
-                entry.state(task.best)
+                entry.set_value(task.best)
                 if task.failures:
                     entry.warn(failed)
             elif task.failures:
@@ -66,10 +68,10 @@ class Tuning:
                 entry.report("GFLOP/s", task.gflops)
                 # TVM prints a fixed number of decimals, so a tiny rate is mostly rounding.
                 if task.gflops >= 1 and (rate_is_metric or task.best is None):
-                    entry.state(task.gflops, "GFLOP/s")
+                    entry.set_value(task.gflops, "GFLOP/s")
         return self.results.runs(**fields)
 
-    def _list(self, task: Task, trial: Trial) -> None:
+    def _list(self, task: TuningTask, trial: Trial) -> None:
         task.count += 1
         self._listed += 1
         if self._listed <= _MOST_TRIALS:

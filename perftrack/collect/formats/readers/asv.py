@@ -8,8 +8,13 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
-from perftrack.collect.formats.parsing.builders import Entry, Results, commit_hash, moment
-from perftrack.collect.formats.parsing.json_node import Node, beside
+from perftrack.collect.formats.parsing.builders import (
+    ResultBuilder,
+    RunBuilder,
+    commit_hash,
+    iso_time,
+)
+from perftrack.collect.formats.parsing.json_node import JsonNode, read_sibling
 from perftrack.collect.formats.parsing.source import Source
 from perftrack.document import are_plain_times, plain
 from perftrack.model import UNKNOWN_TESTBED, Run, Testbed
@@ -27,12 +32,12 @@ def accepts(data: Any) -> bool:
     )
 
 
-def read_json(root: Node, source: Source) -> list[Run]:
+def read_json(root: JsonNode, source: Source) -> list[Run]:
     folder = source.path.absolute().parent if source.path else None
     declared = _declared(folder, _changed(folder and folder.parent / "benchmarks.json"))
     columns = [column.text() for column in root["result_columns"]]
     place = {column: index for index, column in enumerate(columns)}
-    results = Results(source)
+    results = RunBuilder(source)
     usual = itemgetter(*(place.get(key, len(columns)) for key in _COLUMNS))
     for name, row in root["results"].items():
         known = declared.get(name) or (_unit(name), [])
@@ -45,22 +50,22 @@ def read_json(root: Node, source: Source) -> list[Run]:
         elif isinstance(row.value, dict):
             cells = [row["result"], row["params"], row["samples"], root["benchmark_version"][name]]
         else:
-            cells = [row, Node(None), Node(None), root["benchmark_version"][name]]
+            cells = [row, JsonNode(None), JsonNode(None), root["benchmark_version"][name]]
         _take(name, cells, known, results)
     settings = root["params"]
     if (commit := commit_hash(root["commit_hash"].value)) is None:
-        raise root["commit_hash"].misfit("a commit's hash")
+        raise root["commit_hash"].invalid("a commit's hash")
     return results.runs(
         commit=commit,
-        started=moment(root["date"].value),
+        started=iso_time(root["date"].value),
         testbed=_testbed(root, source.path),
         environment=settings.fields("cpu", "os", "python")
         | ({"libraries": found} if (found := root["requirements"].fields()) else {}),
     )
 
 
-def _took_plain_time(name: str, cells: tuple[Any, ...], results: Results) -> bool:
-    """Nearly every row of a long history is one sound time, which needs no closer look."""
+def _took_plain_time(name: str, cells: tuple[Any, ...], results: RunBuilder) -> bool:
+    """The fast path: nearly every row of a long history is one valid time."""
     values, axes, samples, version = cells
     if axes or not are_plain_times(values) or len(values) != 1 or type(version) is not str:
         return False
@@ -68,31 +73,33 @@ def _took_plain_time(name: str, cells: tuple[Any, ...], results: Results) -> boo
         type(samples) is list and len(samples) == 1 and are_plain_times(samples[0])
     ):
         return False
-    entry = results.fresh(name)
-    entry.state(values[0], samples=samples or ())
+    entry = results.new_entry(name)
+    entry.set_value(values[0], samples=samples or ())
     _set_version(entry, plain(version))
     return True
 
 
-def _set_version(entry: Entry, version: str) -> None:
+def _set_version(entry: ResultBuilder, version: str) -> None:
     """By default asv's version is a hash of the source, which a mere comment changes."""
     if version and not _SOURCE_HASH.fullmatch(version):
         entry.facts["version"] = version
 
 
-def _take(name: str, cells: list[Node], declared: tuple[str, list[str]], results: Results) -> None:
+def _take(
+    name: str, cells: list[JsonNode], declared: tuple[str, list[str]], results: RunBuilder
+) -> None:
     values, axes, samples, version = cells
     unit, axis_names = declared
     choices = [[_ADDRESS.sub("", choice.text()).strip("'") for choice in axis] for axis in axes]
     listed = isinstance(values.value, list)
     count = math.prod(map(len, choices))
     if listed and len(values.value) != count:
-        raise values.misfit(f"{count} long, as the parameters are")
+        raise values.invalid(f"{count} long, as the parameters are")
     if len(axis_names) != len(choices):
         axis_names = [f"param{number}" for number in range(1, len(choices) + 1)]
     for index, chosen in enumerate(product(*choices)):
         # As asv writes it. The parameters' names are in another file, which may be missing.
-        entry = results.fresh(f"{name}({', '.join(chosen)})" if chosen else name)
+        entry = results.new_entry(f"{name}({', '.join(chosen)})" if chosen else name)
         if chosen:
             entry.facts["params"] = dict(zip(axis_names, chosen, strict=True))
         _set_version(entry, version.text(""))
@@ -101,17 +108,19 @@ def _take(name: str, cells: list[Node], declared: tuple[str, list[str]], results
         )
 
 
-def _measure(entry: Entry, value: Node, samples: Node, unit: str) -> None:
+def _measure(entry: ResultBuilder, value: JsonNode, samples: JsonNode, unit: str) -> None:
     if value.value is None:
         entry.fail("crashed", "asv recorded a failure.")
     elif value.value != value.value:
         entry.fail("skipped", "asv skipped it.")
     elif (parsed := parse_unit(unit)).kind == "time":
         raw = samples[0] if samples and isinstance(samples[0].value, list) else samples
-        entry.state(value.time(), parsed.name if unit == "seconds" else unit, samples=[raw.times()])
-    elif (figure := value.figure()) is not None:
+        entry.set_value(
+            value.time(), parsed.name if unit == "seconds" else unit, samples=[raw.times()]
+        )
+    elif (figure := value.finite()) is not None:
         # asv itself takes every rise for a regression.
-        entry.state(figure, unit, None if parsed.better else "value", parsed.better or "lower")
+        entry.set_value(figure, unit, None if parsed.better else "value", parsed.better or "lower")
     else:
         entry.fail("skipped", "The tracked value is not a number.")
 
@@ -131,7 +140,7 @@ def _declared(folder: Path | None, _changed_at: int) -> dict[str, tuple[str, lis
     """Each benchmark's unit and the names of its parameters."""
     return {
         name: (node["unit"].text("") or _unit(name), [axis.text() for axis in node["param_names"]])
-        for name, node in beside(folder, "benchmarks.json").items()
+        for name, node in read_sibling(folder, "benchmarks.json").items()
         if isinstance(node.value, dict)
     }
 
@@ -142,7 +151,7 @@ def _environments(folder: Path, _changed_at: int) -> set[str]:
     return {found[1] for found in files if found}
 
 
-def _testbed(root: Node, path: Path | None) -> Testbed:
+def _testbed(root: JsonNode, path: Path | None) -> Testbed:
     """The machine, with the environment where it has several: those must not share a history."""
     if not (machine := root["params"]["machine"].text("")):
         return UNKNOWN_TESTBED

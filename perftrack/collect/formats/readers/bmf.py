@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from perftrack.collect.formats.parsing.builders import Entry, Results, with_params
-from perftrack.collect.formats.parsing.json_node import Node
+from perftrack.collect.formats.parsing.builders import ResultBuilder, RunBuilder, with_params
+from perftrack.collect.formats.parsing.json_node import JsonNode
 from perftrack.collect.formats.parsing.source import Source
 from perftrack.model import Run
 from perftrack.units import Better
@@ -26,21 +26,21 @@ def accepts(data: Any) -> bool:
     return isinstance(measure, dict) and "value" in measure
 
 
-def read_json(root: Node, source: Source) -> list[Run]:
-    results = Results(source)
+def read_json(root: JsonNode, source: Source) -> list[Run]:
+    results = RunBuilder(source)
     for name, node in root.items():
         if not isinstance(node.value, list):
-            _take(node, results.fresh(name), source)
+            _take(node, results.new_entry(name), source)
             continue
         for variant in node:
             params = dict(sorted(variant["parameters"].fields().items()))
-            entry = results.fresh(with_params(name, params))
+            entry = results.new_entry(with_params(name, params))
             entry.facts["params"] = params
             _take(variant["measures"], entry, source)
     return results.runs()
 
 
-def _take(measures: Node, entry: Entry, source: Source) -> None:
+def _take(measures: JsonNode, entry: ResultBuilder, source: Source) -> None:
     for name, measure in measures.items():
         slug = name.lower().replace(" ", "-").replace("_", "-")
         unit, metric = _MEASURES.get(slug, (name or "value", name or "value"))
@@ -48,11 +48,11 @@ def _take(measures: Node, entry: Entry, source: Source) -> None:
         if slug == "latency":
             unit = source.options.unit or unit
         value = measure["value"].number()
-        low, high = measure["lower_value"].figure(), measure["upper_value"].figure()
+        low, high = measure["lower_value"].finite(), measure["upper_value"].finite()
         brackets = low is not None and high is not None and low <= value <= high
-        entry.state(
+        entry.set_value(
             value, unit, metric, better, spread={"low": low, "high": high} if brackets else None
         )
         for key, figure in measure.items():
             if key != "value" and not brackets:
-                entry.report(f"{name} {key} ({unit})", figure.figure())
+                entry.report(f"{name} {key} ({unit})", figure.finite())

@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from perftrack.collect.formats.parsing.builders import NUMBER, Results
-from perftrack.collect.formats.parsing.json_node import Node, beside, parse
+from perftrack.collect.formats.parsing.builders import NUMBER, RunBuilder
+from perftrack.collect.formats.parsing.json_node import JsonNode, parse, read_sibling
 from perftrack.collect.formats.parsing.source import Source
 from perftrack.model import Run
 from perftrack.units import conversion
@@ -32,7 +32,7 @@ def recognises(block: str) -> bool:
 
 
 def read_text(source: Source) -> list[Run]:
-    results = Results(source)
+    results = RunBuilder(source)
     previous = started = running = ""
     entry = None
     for line in source.lines():
@@ -48,39 +48,39 @@ def read_text(source: Source) -> list[Run]:
             name = text[: found.start()].strip() or previous or "benchmark"
             low *= conversion(found[3], unit) or 1
             high *= conversion(found[7], unit) or 1
-            entry = results.logged(name, value, unit, {"low": low, "high": high})
+            entry = results.add_logged(name, value, unit, {"low": low, "high": high})
             running = ""
         elif _MESSAGE in text and text.startswith("{"):
             _message(text, results)
         elif text.startswith("test ") and (found := _TEST.match(text)):
             started = "" if found[2] else found[1]
             if found[2] == "FAILED":
-                results.fresh(found[1]).fail("crashed", "The benchmark failed.")
+                results.new_entry(found[1]).fail("crashed", "The benchmark failed.")
         elif text.startswith("Benchmarking "):
             running = _STAGE.sub("", text[13:2000])
         elif text and not text.startswith("Warning: "):
             previous = text[:2000]
         if (running or started) and (found := _PANIC.search(text)):
-            results.fresh(running or started).fail("crashed", text[found.start() :])
+            results.new_entry(running or started).fail("crashed", text[found.start() :])
             running = started = ""
         # Criterion may print a warning between a name and its figure.
         if started and "bench: " in text and (found := _BENCHER.search(text)):
             value, deviation = (float(found[index].replace(",", "")) for index in (1, 3))
-            results.logged(started, value, found[2]).report(f"+/- ({found[2]})", deviation)
+            results.add_logged(started, value, found[2]).report(f"+/- ({found[2]})", deviation)
             running = started = ""
     return results.runs()
 
 
-def _message(text: str, results: Results) -> None:
+def _message(text: str, results: RunBuilder) -> None:
     try:
-        message = Node(parse(text)[0])
+        message = JsonNode(parse(text)[0])
     except json.JSONDecodeError:
         results.source.warn(f"line {results.source.line} is not whole JSON and was left out")
         return
     typical = message["typical"]
     samples = _per_call(message["iteration_count"], message["measured_values"])
-    entry = results.fresh(message["id"].text())
-    entry.state(typical["estimate"].time(), typical["unit"].text("ns"), samples=[samples])
+    entry = results.new_entry(message["id"].text())
+    entry.set_value(typical["estimate"].time(), typical["unit"].text("ns"), samples=[samples])
 
 
 def accepts(data: Any) -> bool:
@@ -88,26 +88,26 @@ def accepts(data: Any) -> bool:
     return isinstance(median, dict) and "point_estimate" in median
 
 
-def read_json(root: Node, source: Source) -> list[Run]:
+def read_json(root: JsonNode, source: Source) -> list[Run]:
     path = source.path
-    results = Results(source)
+    results = RunBuilder(source)
     if path and path.parent.name == "change":  # these are ratios against the baseline
         return []
     median = root["median"] or root["Median"]
-    name = beside(path, "benchmark.json")["full_id"].text("") or _name(path)
-    measured = beside(path, "sample.json")
+    name = read_sibling(path, "benchmark.json")["full_id"].text("") or _name(path)
+    measured = read_sibling(path, "sample.json")
     counts, times = (0, 1) if isinstance(measured.value, list) else ("iters", "times")
     interval = median["confidence_interval"]
-    results.entry(name).state(
+    results.entry(name).set_value(
         median["point_estimate"].time(),
         "ns",
         samples=[_per_call(measured[counts], measured[times])],
-        spread={"low": interval["lower_bound"].figure(), "high": interval["upper_bound"].figure()},
+        spread={"low": interval["lower_bound"].finite(), "high": interval["upper_bound"].finite()},
     )
     return results.runs()
 
 
-def _per_call(counts: Node, totals: Node) -> list[float]:
+def _per_call(counts: JsonNode, totals: JsonNode) -> list[float]:
     pairs = zip(counts.times(), totals.times(), strict=False)
     return [total / count for count, total in pairs if count >= 1]
 

@@ -1,4 +1,4 @@
-"""CSV as people save it: plain `benchmark,value,unit`, key columns, or a wide table."""
+"""CSV and Markdown tables: plain `benchmark,value,unit`, key columns, or a wide table."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -7,17 +7,17 @@ from operator import itemgetter
 from typing import cast, get_args
 
 from perftrack.collect.formats.options import MAX_RESULTS
-from perftrack.collect.formats.parsing.builders import Entry, Results, commit_hash
+from perftrack.collect.formats.parsing.builders import ResultBuilder, RunBuilder, commit_hash
 from perftrack.collect.formats.parsing.numbers import (
-    Numbers,
+    NumberParser,
+    canonical_number,
     decimal_mark,
     is_number,
-    spelt_plainly,
 )
 from perftrack.collect.formats.parsing.source import Source
-from perftrack.collect.formats.parsing.table_columns import Measure, is_fractional
+from perftrack.collect.formats.parsing.table_columns import ValueColumn, is_fractional
 from perftrack.collect.formats.parsing.table_layout import (
-    Layout,
+    TableLayout,
     find_layout,
     is_blank,
     is_padded,
@@ -40,7 +40,7 @@ _TOTALS = ("total", "totals", "grand total", "sum:", "total:")
 _MOST_REMEMBERED = 50_000
 
 # Where a column's figure goes: the column, then the entry and the arguments of its `add`.
-Target = tuple[int, Entry, str, str | None, Better | None, str | None]
+_Target = tuple[int, ResultBuilder, str, str | None, Better | None, str | None]
 
 
 def read_text(source: Source) -> list[Run]:
@@ -53,7 +53,7 @@ def read_text(source: Source) -> list[Run]:
                 "are measurements, give their unit with --unit"
             )
         return []
-    table = _Table(source, layout)
+    table = _RowReader(source, layout)
     width = len(layout.header)
     headings = [heading.strip().lower() for heading in layout.header]
     lines = islice(source.lines(layout.cleaned), layout.skip, None)
@@ -72,7 +72,7 @@ def read_text(source: Source) -> list[Run]:
             if "\n" in row[-1] and len(row) < width:
                 source.line = first
                 raise PerftrackError("a quote opens here and is never closed") from None
-            if source.is_cut() and table.runs and table.is_unfinished(row):
+            if source.truncated() and table.runs and table.is_unfinished(row):
                 source.warn(f"line {source.line} is truncated and was left out")
             elif not any(cells[1:]):
                 note = note or source.line
@@ -106,10 +106,10 @@ def _misshapen(row: list[str], width: int, delimiter: str) -> str:
     return cause
 
 
-class _Table:
+class _RowReader:
     """Turns rows into results, one set for each commit and testbed."""
 
-    def __init__(self, source: Source, layout: Layout) -> None:
+    def __init__(self, source: Source, layout: TableLayout) -> None:
         self.source, self.header, self.columns = source, layout.header, layout.columns
         self.padded = is_padded(layout.header)
         self.roles = dict(layout.columns.roles)
@@ -120,10 +120,10 @@ class _Table:
         self.keys = _keys(layout)
         self.labels = {i: "_".join(self.header[i].lower().split()) for i in self.keys}
         self.numbers = _numbers(source, layout)
-        self.runs: dict[tuple[str, str], Results] = {}
+        self.runs: dict[tuple[str, str], RunBuilder] = {}
         self.longest: dict[str, str] = {}  # of each hash in `runs`, its longest spelling
         self.alike: dict[str, list[str]] = {}  # those hashes, by how they begin
-        self.targets: dict[object, list[Target]] = {}
+        self.targets: dict[object, list[_Target]] = {}
         telling = [*self.keys, *self.roles.values()]
         self.identify: Callable[[list[str]], object] = itemgetter(*telling) if telling else len
         self.number = _with_comma if self.numbers.mark == "comma" else float
@@ -183,7 +183,7 @@ class _Table:
         name = name.strip() if self.padded else name
         if "name" in said and not name.strip():
             raise PerftrackError("the benchmark's name is missing")
-        if "unit" in said and not said["unit"] and self.source.is_cut() and self.runs:
+        if "unit" in said and not said["unit"] and self.source.truncated() and self.runs:
             raise PerftrackError("the unit is missing")
         if row[0].lower() in _TOTALS and not said.get("unit"):
             if not all(row):
@@ -196,7 +196,7 @@ class _Table:
         if status != "ok":
             message = said.get("message") or said.get("status") or "The table gives no figure."
             results.entry(name or "time").fail(status, message)
-        targets: list[Target] = []
+        targets: list[_Target] = []
         for measure, suffix, (value, written) in figures:
             unit = written or measure.unit or said.get("unit", "")
             better = self._better(unit, said.get("better", ""))
@@ -214,16 +214,16 @@ class _Table:
         cell = row[index].strip()
         if not cell[:1].isdigit():
             return cell
-        return f"{self.labels[index]}={spelt_plainly(cell, self.numbers.mark)}"
+        return f"{self.labels[index]}={canonical_number(cell, self.numbers.mark)}"
 
-    def _results(self, commit: str, testbed: str) -> Results:
+    def _results(self, commit: str, testbed: str) -> RunBuilder:
         commit = self._first_spelling(commit)
         if (results := self.runs.get((commit, testbed))) is None:
             if commit and not COMMIT.fullmatch(commit):
                 raise PerftrackError(f"{commit[:60]!r} is not a commit")
             if len(self.runs) >= MAX_RESULTS:
                 raise PerftrackError(f"there are more than the limit of {MAX_RESULTS:,} commits")
-            results = self.runs[commit, testbed] = Results(self.source)
+            results = self.runs[commit, testbed] = RunBuilder(self.source)
         return results
 
     def _first_spelling(self, commit: str) -> str:
@@ -254,10 +254,11 @@ class _Table:
             "is better; correct it, or give --better lower or --better higher"
         )
 
-    def _describe(self, entry: Entry, row: list[str], measure: Measure) -> None:
+    def _describe(self, entry: ResultBuilder, row: list[str], measure: ValueColumn) -> None:
         if self.keys:
             entry.facts["params"] = {
-                self.labels[i]: spelt_plainly(row[i].strip(), self.numbers.mark) for i in self.keys
+                self.labels[i]: canonical_number(row[i].strip(), self.numbers.mark)
+                for i in self.keys
             }
         work = {k: row[index] for k, index in self.columns.work.items() if is_number(row[index])}
         if work:
@@ -271,7 +272,7 @@ def _with_comma(cell: str) -> float:
     return float(cell.replace(".", "?").replace(",", "."))
 
 
-def _keys(layout: Layout) -> list[int]:
+def _keys(layout: TableLayout) -> list[int]:
     """The columns that belong in a name. Doubtful ones do only where they tell rows apart."""
     columns, rows = layout.columns, layout.first_rows
     plain = "name" in columns.roles and "unit" in columns.roles
@@ -291,7 +292,7 @@ def _keys(layout: Layout) -> list[int]:
     return sorted(keys)
 
 
-def _numbers(source: Source, layout: Layout) -> Numbers:
+def _numbers(source: Source, layout: TableLayout) -> NumberParser:
     figures = [*layout.columns.measures, *layout.columns.spreads]
     cells = [row[measure.index] for row in layout.first_rows for measure in figures]
     mark = source.options.decimal or decimal_mark(cells)
@@ -303,4 +304,4 @@ def _numbers(source: Source, layout: Layout) -> Numbers:
             f"{doubtful.strip()!r} was read with a decimal {mark}; if that separates thousands, "
             f"give --decimal {other}"
         )
-    return Numbers(mark)
+    return NumberParser(mark)

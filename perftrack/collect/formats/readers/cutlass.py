@@ -4,8 +4,8 @@ import re
 from functools import lru_cache
 from typing import Literal
 
-from perftrack.collect.formats.parsing.builders import Results, with_params
-from perftrack.collect.formats.parsing.numbers import printed, spelt_plainly
+from perftrack.collect.formats.parsing.builders import RunBuilder, with_params
+from perftrack.collect.formats.parsing.numbers import canonical_number, parse_number
 from perftrack.collect.formats.parsing.source import Source
 from perftrack.collect.formats.parsing.table_layout import (
     delimiter_of,
@@ -47,7 +47,7 @@ def recognises(block: str) -> bool:
 
 
 def read_text(source: Source) -> list[Run]:
-    results = Results(source)
+    results = RunBuilder(source)
     reported: set[str] = set()  # in the console's form, which the CSV at its end repeats
     fields: dict[str, str] = {}
     headings: list[str] = []
@@ -70,7 +70,7 @@ def read_text(source: Source) -> list[Run]:
             headings = headings_of(line)
         elif headings and delimiter in line and not is_blank(cells := split_row(line, delimiter)):
             row = dict(zip(headings, map(str.strip, cells), strict=False))
-            if source.is_cut() and len(cells) < len(headings):
+            if source.truncated() and len(cells) < len(headings):
                 continue
             if "status" in row and _name(row) not in reported:
                 _take(row, delimiter, results)
@@ -90,11 +90,11 @@ def _role(key: str, value: str) -> Literal["problem", "config", ""]:
     if _IN_THE_NAME.fullmatch(key):
         return "config"
     idle = key in _NOT_ARGUMENTS or ":" in value
-    return "" if idle or _DEFAULT.fullmatch(f"{key}={spelt_plainly(value, None)}") else "problem"
+    return "" if idle or _DEFAULT.fullmatch(f"{key}={canonical_number(value, None)}") else "problem"
 
 
 def _arguments(row: dict[str, str], role: str) -> dict[str, str]:
-    return {key: spelt_plainly(v, None) for key, v in row.items() if _role(key, v) == role}
+    return {key: canonical_number(v, None) for key, v in row.items() if _role(key, v) == role}
 
 
 def _name(row: dict[str, str]) -> str:
@@ -104,15 +104,15 @@ def _name(row: dict[str, str]) -> str:
     return with_params(name, _arguments(row, "problem"))
 
 
-def _take(row: dict[str, str], delimiter: str, results: Results) -> str:
+def _take(row: dict[str, str], delimiter: str, results: RunBuilder) -> str:
     if not row.get("operation"):
         return ""
     entry = results.entry(name := _name(row))
-    work = {key: printed(row.get(key, ""), delimiter) for key in ("flops", "bytes")}
+    work = {key: parse_number(row.get(key, ""), delimiter) for key in ("flops", "bytes")}
     entry.facts |= {"protocol": "cuda-cutlass", "work": {k: v for k, v in work.items() if v}}
     entry.details["config"] = _arguments(row, "config")
     disposition, status = (row.get(key, "").lower() for key in ("disposition", "status"))
-    runtime = printed(row.get("runtime", ""), delimiter)
+    runtime = parse_number(row.get("runtime", ""), delimiter)
     if disposition in ("incorrect", "failed") or (disposition in _DISPOSITIONS and not runtime):
         entry.fail(_DISPOSITIONS[disposition], f"The profiler's disposition is {disposition}.")
     elif status not in ("success", ""):

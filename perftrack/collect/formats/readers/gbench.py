@@ -4,9 +4,9 @@ import re
 from collections.abc import Hashable
 from typing import Any
 
-from perftrack.collect.formats.parsing.builders import NUMBER, Entry, Results, moment
-from perftrack.collect.formats.parsing.json_node import Node
-from perftrack.collect.formats.parsing.numbers import printed
+from perftrack.collect.formats.parsing.builders import NUMBER, ResultBuilder, RunBuilder, iso_time
+from perftrack.collect.formats.parsing.json_node import JsonNode
+from perftrack.collect.formats.parsing.numbers import parse_number
 from perftrack.collect.formats.parsing.source import Source
 from perftrack.collect.formats.parsing.table_layout import (
     delimiter_of,
@@ -31,21 +31,21 @@ _BOOKKEEPING = {
 }
 
 
-class _Table:
+class _Rows:
     """Rows are repetitions in one process, or statistics of those."""
 
     def __init__(self, source: Source) -> None:
-        self.results = Results(source)
-        self.entries: dict[Hashable, Entry] = {}
+        self.results = RunBuilder(source)
+        self.entries: dict[Hashable, ResultBuilder] = {}
         self.statistics: dict[tuple[str, Hashable], dict[str, float]] = {}
 
-    def entry(self, name: str, family: Hashable = None) -> Entry:
+    def entry(self, name: str, family: Hashable = None) -> ResultBuilder:
         if (name, family) not in self.entries:
-            self.entries[name, family] = self.results.fresh(name)
+            self.entries[name, family] = self.results.new_entry(name)
         return self.entries[name, family]
 
-    def unmarked(self, name: str, seconds: float) -> Entry | None:
-        """A row that only its name's ending shows to be a statistic."""
+    def unmarked(self, name: str, seconds: float) -> ResultBuilder | None:
+        """Add a row that has no `run_type`, so that only its name's suffix marks a statistic."""
         base, _, ending = name.rpartition("_")
         if ending in _AGGREGATES or "stddev" in self.statistics.get((base, None), ()):
             self.statistics.setdefault((base, None), {})[ending] = seconds
@@ -60,11 +60,11 @@ class _Table:
                 value = figures.get("median", figures.get("mean"))
                 if value is not None:
                     spread = {"mean": figures.get("mean"), "std": figures.get("stddev")}
-                    self.entry(name, family).state(value, spread=spread)
+                    self.entry(name, family).set_value(value, spread=spread)
             else:  # a benchmark whose own name ends so, such as BM_running_mean
                 for ending, value in figures.items():
                     if ending not in ("BigO", "RMS"):
-                        self.entry(f"{name}_{ending}").state(value)
+                        self.entry(f"{name}_{ending}").set_value(value)
         return self.results.runs(**fields)
 
 
@@ -75,12 +75,12 @@ def accepts(data: Any) -> bool:
     return "context" in data or any(isinstance(r, dict) and "real_time" in r for r in rows[:5])
 
 
-def read_json(root: Node, source: Source) -> list[Run]:
-    table = _Table(source)
+def read_json(root: JsonNode, source: Source) -> list[Run]:
+    table = _Rows(source)
     marked = any(row["run_type"] for row in root["benchmarks"])
     for row in root["benchmarks"]:
         name = (row["run_name"] or row["name"]).text()
-        family = (row["family_index"].figure(), row["per_family_instance_index"].figure())
+        family = (row["family_index"].finite(), row["per_family_instance_index"].finite())
         key = family if marked else None
         if row["error_occurred"]:
             table.entry(name, key).fail("crashed", row["error_message"].text("An error occurred."))
@@ -90,7 +90,7 @@ def read_json(root: Node, source: Source) -> list[Run]:
             continue
         elif row["run_type"].value == "aggregate":
             statistic = row["aggregate_name"].text(row["name"].text().rpartition("_")[2])
-            if statistic in ("mean", "median", "stddev") and row["real_time"].figure() is not None:
+            if statistic in ("mean", "median", "stddev") and row["real_time"].finite() is not None:
                 figures = table.statistics.setdefault((name, key), {})
                 figures[statistic] = _seconds(row, "real_time")
         else:
@@ -102,26 +102,26 @@ def read_json(root: Node, source: Source) -> list[Run]:
                 _describe(entry, row)
     context = root["context"]
     environment = context.fields("num_cpus", "mhz_per_cpu", "library_version", "library_build_type")
-    return table.runs(marked, started=moment(context["date"].value), environment=environment)
+    return table.runs(marked, started=iso_time(context["date"].value), environment=environment)
 
 
-def _seconds(row: Node, key: str) -> float:
+def _seconds(row: JsonNode, key: str) -> float:
     unit = parse_unit(row["time_unit"].text("ns"))
     if unit.kind != "time":
-        raise row["time_unit"].misfit("ns, us, ms or s")
+        raise row["time_unit"].invalid("ns, us, ms or s")
     return unit.convert(row[key].time())
 
 
-def _describe(entry: Entry, row: Node) -> None:
+def _describe(entry: ResultBuilder, row: JsonNode) -> None:
     for key, value in row.fields().items():
         if key not in _BOOKKEEPING and isinstance(value, int | float | str):
             entry.report(key, value)
-    if row["cpu_time"].figure() is None:
+    if row["cpu_time"].finite() is None:
         return
     entry.report("cpu_time (s)", _seconds(row, "cpu_time"))
     # A rate is over the clock that the name gives, so the two multiply to the bytes of one call.
     clock = "real_time" if re.search(r"/(?:real|manual)_time", entry.name) else "cpu_time"
-    moved = (row["bytes_per_second"].figure() or 0) * _seconds(row, clock)
+    moved = (row["bytes_per_second"].finite() or 0) * _seconds(row, clock)
     if 1 <= moved < 1e18 and abs(moved - round(moved)) < 1e-9 * moved:
         entry.facts["work"] = {"bytes": round(moved)}
 
@@ -135,7 +135,7 @@ def recognises(block: str) -> bool:
 
 
 def read_text(source: Source) -> list[Run]:
-    table = _Table(source)
+    table = _Rows(source)
     headings: list[str] = []
     delimiter, bare_unit = ",", ""
     for line in source.lines():
@@ -166,7 +166,7 @@ def _whole_row(headings: list[str], cells: list[str]) -> dict[str, str]:
     return row if len(cells) >= len(headings) or row.get("error_message") else {}
 
 
-def _csv_row(row: dict[str, str], delimiter: str, table: _Table) -> None:
+def _csv_row(row: dict[str, str], delimiter: str, table: _Rows) -> None:
     name, unit = row.get("name", ""), parse_unit(row.get("time_unit", "ns"))
     if not name or name.endswith(("_BigO", "_RMS", "_cv")):
         return
@@ -175,7 +175,7 @@ def _csv_row(row: dict[str, str], delimiter: str, table: _Table) -> None:
     elif not row.get("real_time"):
         if row.get("error_message"):
             table.entry(name).fail("skipped", row["error_message"])
-    elif (value := printed(row["real_time"], delimiter)) is not None and unit.kind == "time":
+    elif (value := parse_number(row["real_time"], delimiter)) is not None and unit.kind == "time":
         table.unmarked(name, unit.convert(value))
     else:
         raise PerftrackError(f"{row['real_time'][:60]!r} {unit.name[:20]} is not a time")

@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from perftrack.collect.formats.parsing.builders import NUMBER, Results, commit_hash, moment
-from perftrack.collect.formats.parsing.json_node import Node
+from perftrack.collect.formats.parsing.builders import NUMBER, RunBuilder, commit_hash, iso_time
+from perftrack.collect.formats.parsing.json_node import JsonNode
 from perftrack.collect.formats.parsing.source import Source
 from perftrack.collect.formats.readers import go
 from perftrack.model import Run
@@ -26,7 +26,7 @@ def accepts(data: Any) -> bool:
     return isinstance(data, dict) and isinstance(data.get("entries"), dict)
 
 
-def read_json(root: Node, source: Source) -> list[Run]:
+def read_json(root: JsonNode, source: Source) -> list[Run]:
     if isinstance(root.value, list):
         return _benches(root, "", "", source).runs()
     suites = list(root["entries"].items())
@@ -35,13 +35,14 @@ def read_json(root: Node, source: Source) -> list[Run]:
         prefix = f"{suite}/" if len(suites) > 1 else ""
         for entry in entries:
             runs += _benches(entry["benches"], entry["tool"].text(""), prefix, source).runs(
-                commit=commit_hash(entry["commit"]["id"].value), started=moment(entry["date"].value)
+                commit=commit_hash(entry["commit"]["id"].value),
+                started=iso_time(entry["date"].value),
             )
     return sorted(runs, key=lambda run: run.started or "")
 
 
-def _benches(benches: Node, tool: str, prefix: str, source: Source) -> Results:
-    results = Results(source)
+def _benches(benches: JsonNode, tool: str, prefix: str, source: Source) -> RunBuilder:
+    results = RunBuilder(source)
     rows = list(benches)
     if tool == "go":
         _go(rows, prefix, results)
@@ -72,7 +73,7 @@ def _benches(benches: Node, tool: str, prefix: str, source: Source) -> Results:
     return results
 
 
-def _go(rows: list[Node], prefix: str, results: Results) -> None:
+def _go(rows: list[JsonNode], prefix: str, results: RunBuilder) -> None:
     """A line with several figures is stored whole, or once a figure as `name - unit`, or both."""
     names = {row["name"].text() for row in rows}
     processors: dict[str, str] = {}

@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Iterator
 
-from perftrack.collect.formats.parsing.builders import Results, commit_hash, hardware
+from perftrack.collect.formats.parsing.builders import RunBuilder, commit_hash, testbed_of
 from perftrack.collect.formats.parsing.source import Source
 from perftrack.document import plain
 from perftrack.errors import PerftrackError
@@ -29,7 +29,7 @@ _METRICS = {
     "MB/s": "bandwidth",
 }
 
-_Failure = tuple[Results, str, str, list[str]]  # where, the name, the verdict, the reasons
+_Failure = tuple[RunBuilder, str, str, list[str]]  # where, the name, the verdict, the reasons
 
 
 def recognises(block: str) -> bool:
@@ -39,18 +39,18 @@ def recognises(block: str) -> bool:
 
 
 def read_text(source: Source) -> list[Run]:
-    log = _Log(source)
+    log = _GoLog(source)
     for line in _lines(source):
-        if not log.figures(line) and not source.is_cut():
+        if not log.figures(line) and not source.truncated():
             log.note(line)
     return log.runs()
 
 
-class _Log:
+class _GoLog:
     def __init__(self, source: Source) -> None:
         self.source = source
-        self.results = Results(source)
-        self.by_origin: dict[tuple[str | None, str], Results] = {(None, ""): self.results}
+        self.results = RunBuilder(source)
+        self.by_origin: dict[tuple[str | None, str], RunBuilder] = {(None, ""): self.results}
         self.settings: dict[str, str] = {}
         self.better: dict[str, Better] = {}
         self.failures: list[_Failure] = []
@@ -74,7 +74,7 @@ class _Log:
             fields = line[found.start() :].split()
         if not self.running:
             return False
-        if self.source.is_cut() and not fields[-1].endswith(("/op", "/s")):
+        if self.source.truncated() and not fields[-1].endswith(("/op", "/s")):
             fields.pop()
         entry = self.results.entry(self.package + self.running)
         for index in range(1, len(fields) - 1, 2):
@@ -115,7 +115,7 @@ class _Log:
         return [
             run
             for (commit, cpu), results in self.by_origin.items()
-            for run in results.runs(commit=commit, testbed=hardware(cpu), environment=environment)
+            for run in results.runs(commit=commit, testbed=testbed_of(cpu), environment=environment)
         ]
 
     def _fail(self, name: str, verdict: str, reasons: list[str]) -> None:
@@ -127,7 +127,7 @@ class _Log:
         self.process += key == "goos"  # each test binary prints it once
         self.package = f"{self.settings['pkg']}/" if "pkg" in self.settings else ""
         origin = commit_hash(self.settings.get("commit")), self.settings.get("cpu", "")
-        self.results = self.by_origin.setdefault(origin, Results(self.source))
+        self.results = self.by_origin.setdefault(origin, RunBuilder(self.source))
         self.running, self.logged = "", []
 
 

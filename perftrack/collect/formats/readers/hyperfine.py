@@ -4,8 +4,8 @@ import re
 from statistics import median
 from typing import Any
 
-from perftrack.collect.formats.parsing.builders import NUMBER, TIME_UNIT, Entry, Results
-from perftrack.collect.formats.parsing.json_node import Node
+from perftrack.collect.formats.parsing.builders import NUMBER, TIME_UNIT, ResultBuilder, RunBuilder
+from perftrack.collect.formats.parsing.json_node import JsonNode
 from perftrack.collect.formats.parsing.source import Source
 from perftrack.model import Run
 from perftrack.units import parse_unit
@@ -21,14 +21,14 @@ def accepts(data: Any) -> bool:
     return isinstance(rows, list) and any(isinstance(r, dict) and "command" in r for r in rows[:5])
 
 
-def read_json(root: Node, source: Source) -> list[Run]:
-    results = Results(source)
+def read_json(root: JsonNode, source: Source) -> list[Run]:
+    results = RunBuilder(source)
     for result in root["results"]:
-        entry = results.fresh((result["name"] or result["command"]).text() or "command")
+        entry = results.new_entry((result["name"] or result["command"]).text() or "command")
         entry.facts["params"] = result["parameters"].fields()
         measurements = list(result["measurements"])  # since version 2
         codes = [*result["exit_codes"], *(run["exit_code"] for run in measurements)]
-        if failed := [code for code in codes if code.figure() != 0]:
+        if failed := [code for code in codes if code.finite() != 0]:
             how = "was killed" if failed[0].value is None else f"exited with {failed[0].text()}"
             entry.fail("crashed", f"The command {how} in {len(failed)} of {len(codes)} runs.")
             continue
@@ -37,9 +37,9 @@ def read_json(root: Node, source: Source) -> list[Run]:
         ]
         stated = result["median"] if result["median"].value is not None else result["mean"]
         value = median(times) if times and result["median"].value is None else stated.time()
-        entry.state(value, samples=[[time] for time in times])
+        entry.set_value(value, samples=[[time] for time in times])
         for key in ("user", "system"):
-            entry.report(f"{key} (s)", result[key].figure())
+            entry.report(f"{key} (s)", result[key].finite())
         entry.report("peak memory (B)", max(result["memory_usage_byte"].times(), default=None))
     return results.runs()
 
@@ -49,27 +49,27 @@ def recognises(block: str) -> bool:
 
 
 def read_text(source: Source) -> list[Run]:
-    results = Results(source)
+    results = RunBuilder(source)
     command = ""
-    entry: Entry | None = None
+    entry: ResultBuilder | None = None
     mean, spread = 0.0, {}
     for line in source.lines():
         text = line.strip()
         if found := _COMMAND.match(text):
             command, entry = found[1], None
         elif found := _TIME.match(text):
-            entry, mean = results.fresh(command or "command"), _seconds(found, 1)
+            entry, mean = results.new_entry(command or "command"), _seconds(found, 1)
             spread = {"std": _seconds(found, 3)} if found[3] else {}
-            entry.state(mean, spread=spread)
+            entry.set_value(mean, spread=spread)
             command = ""
         elif entry and (found := _RANGE.match(text)):
-            entry.state(
+            entry.set_value(
                 mean, spread=spread | {"min": _seconds(found, 1), "max": _seconds(found, 3)}
             )
         elif entry and text.startswith("Warning: Ignoring non-zero exit code"):
             entry.fail("crashed", "The command exited with an error.")
         elif command and text.startswith("Error: Command terminated"):
-            results.fresh(command).fail("crashed", text[7:].partition(". ")[0])
+            results.new_entry(command).fail("crashed", text[7:].partition(". ")[0])
     return results.runs()
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from perftrack.collect.formats.parsing.builders import Entry, Results, hardware
-from perftrack.collect.formats.parsing.json_node import Node
+from perftrack.collect.formats.parsing.builders import ResultBuilder, RunBuilder, testbed_of
+from perftrack.collect.formats.parsing.json_node import JsonNode
 from perftrack.collect.formats.parsing.source import Source
 from perftrack.model import Run
 
@@ -16,7 +16,9 @@ def _is_record(value: Any) -> bool:
     return keys >= {"mean", "num_trials"} or keys >= {"compiled", "correctness"}
 
 
-def _records(node: Node, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Node]]:
+def _records(
+    node: JsonNode, path: tuple[str, ...] = ()
+) -> Iterator[tuple[tuple[str, ...], JsonNode]]:
     if _is_record(node.value) or (node.value is None and path):
         yield path, node
     elif len(node.steps) < _DEPTH and isinstance(node.value, dict):
@@ -28,32 +30,34 @@ def _records(node: Node, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str
 
 
 def accepts(data: Any) -> bool:
-    return any(record for _, record in _records(Node(data)))
+    return any(record for _, record in _records(JsonNode(data)))
 
 
-def read_json(root: Node, source: Source) -> list[Run]:
+def read_json(root: JsonNode, source: Source) -> list[Run]:
     records = list(_records(root))
     models = [
         (_statistics(r)["hardware"] or r["metadata"]["hardware"]).text("") for _, r in records
     ]
     usual = next(filter(None, models), "")  # a kernel that did not compile ran on nothing
-    runs: dict[str, Results] = {}
+    runs: dict[str, RunBuilder] = {}
     for (path, record), model in zip(records, models, strict=True):
         parts = [f"problem {part}" if part.isdigit() else part.removesuffix(".py") for part in path]
         if not path and record["problem_id"].value is not None:
             parts.append(f"problem {record['problem_id'].text()}")
         if record["sample_id"].value is not None:
             parts.append(f"sample {record['sample_id'].text()}")
-        results = runs.setdefault(model or usual, Results(source))
-        _take(record, results.fresh("/".join(parts) or "kernel"))
-    return [run for model, results in runs.items() for run in results.runs(testbed=hardware(model))]
+        results = runs.setdefault(model or usual, RunBuilder(source))
+        _take(record, results.new_entry("/".join(parts) or "kernel"))
+    return [
+        run for model, results in runs.items() for run in results.runs(testbed=testbed_of(model))
+    ]
 
 
-def _statistics(record: Node) -> Node:
+def _statistics(record: JsonNode) -> JsonNode:
     return record["runtime_stats"] if record["compiled"].value is not None else record
 
 
-def _take(record: Node, entry: Entry) -> None:
+def _take(record: JsonNode, entry: ResultBuilder) -> None:
     statistics, notes = _statistics(record), record["metadata"].fields()
     entry.facts["protocol"] = "cuda-kernelbench"
     cause = next((str(v) for k, v in notes.items() if "error" in k or "issue" in k), "")
@@ -67,11 +71,11 @@ def _take(record: Node, entry: Entry) -> None:
         )
         entry.fail("crashed" if crashed else "wrong", cause or "The output was wrong.")
     elif statistics:
-        spread = {key: statistics[key].figure() for key in ("min", "max", "std")}
-        entry.state(statistics["mean"].time(), "ms", spread=spread)
-    elif (record["runtime"].figure() or 0) > 0:  # -1 where nothing was timed
-        entry.state(record["runtime"].time(), "ms")
+        spread = {key: statistics[key].finite() for key in ("min", "max", "std")}
+        entry.set_value(statistics["mean"].time(), "ms", spread=spread)
+    elif (record["runtime"].finite() or 0) > 0:  # -1 where nothing was timed
+        entry.set_value(record["runtime"].time(), "ms")
     else:
         entry.fail("skipped", "The kernel is correct, but was not timed.")
-    if (reference := record["ref_runtime"].figure() or 0) > 0:
-        entry.state(reference, "ms", "reference_time")
+    if (reference := record["ref_runtime"].finite() or 0) > 0:
+        entry.set_value(reference, "ms", "reference_time")

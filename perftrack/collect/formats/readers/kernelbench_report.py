@@ -2,7 +2,13 @@
 
 import re
 
-from perftrack.collect.formats.parsing.builders import NUMBER, Entry, Results, hardware, moment
+from perftrack.collect.formats.parsing.builders import (
+    NUMBER,
+    ResultBuilder,
+    RunBuilder,
+    iso_time,
+    testbed_of,
+)
 from perftrack.collect.formats.parsing.source import Source
 from perftrack.model import Kernel, Run
 from perftrack.units import parse_unit
@@ -51,7 +57,7 @@ def read_text(source: Source) -> list[Run]:
         if (
             not (in_summary := in_summary and not text.startswith(_END))
             or not text
-            or source.is_cut()
+            or source.truncated()
         ):
             continue
         if found := _LEVEL.match(text):
@@ -64,19 +70,19 @@ def read_text(source: Source) -> list[Run]:
         elif label in ("started", "bottleneck", "dominant pipe", "backend"):
             words.setdefault(label, text[:200])
         label = text[:100]
-    results = Results(source)
+    results = RunBuilder(source)
     if figures or verdict:
         entry = results.entry(level + (problem or "kernel"))
         _take(entry, figures, verdict)
-        _doubt(entry, figures)
-        started = moment(words.pop("started", None))
+        _warn_of_impossible(entry, figures)
+        started = iso_time(words.pop("started", None))
         for key, text in words.items():
             entry.report(key, text)
-        return results.runs(testbed=hardware(gpu), started=started)
+        return results.runs(testbed=testbed_of(gpu), started=started)
     return []
 
 
-def _take(entry: Entry, figures: Figures, verdict: str) -> None:
+def _take(entry: ResultBuilder, figures: Figures, verdict: str) -> None:
     entry.facts["protocol"] = "cuda-kernelbench"
     if verdict not in ("correct", ""):
         entry.fail(
@@ -86,9 +92,9 @@ def _take(entry: Entry, figures: Figures, verdict: str) -> None:
         entry.fail("skipped", "The report gives no runtime.")
     for label, (value, unit) in figures.items():
         if label == "kernel launches":
-            entry.state(value, "launches", "launches", "lower")
+            entry.set_value(value, "launches", "launches", "lower")
         elif label in _METRICS:
-            entry.state(value, unit, _METRICS[label])
+            entry.set_value(value, unit, _METRICS[label])
         if label not in ("model", "tool calls", "tokens (total)", "wall clock"):
             named = label if not unit or label.endswith(unit) else f"{label} ({unit})"
             entry.report(named, value)
@@ -108,8 +114,8 @@ def _take(entry: Entry, figures: Figures, verdict: str) -> None:
         entry.details["launches"] = round(values["kernel launches"])
 
 
-def _doubt(entry: Entry, figures: Figures) -> None:
-    """Every figure is kept as it was reported, and each that cannot be true is named."""
+def _warn_of_impossible(entry: ResultBuilder, figures: Figures) -> None:
+    """Warn of each figure that no GPU could give. It is kept as it was reported."""
     for label, (value, unit) in figures.items():
         peak = figures.get(_PEAKS.get(label, ""))
         parsed = parse_unit(unit)

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from perftrack.collect.formats.parsing.builders import NUMBER, TIME_UNIT, Results, rounding
-from perftrack.collect.formats.parsing.numbers import Numbers
+from perftrack.collect.formats.parsing.builders import NUMBER, TIME_UNIT, RunBuilder, rounding
+from perftrack.collect.formats.parsing.numbers import NumberParser
 from perftrack.collect.formats.parsing.source import Source
 from perftrack.errors import PerftrackError
 from perftrack.model import Run
@@ -47,9 +47,9 @@ Figure = tuple[str, str, str, dict[str, float]]  # label, value, unit, spread
 
 
 def read_text(source: Source) -> list[Run]:
-    results = Results(source)
+    results = RunBuilder(source)
     for label, value, unit, spread in _figures(source):
-        results.logged(label, float(value), unit, spread or rounding(value))
+        results.add_logged(label, float(value), unit, spread or rounding(value))
     return results.runs()
 
 
@@ -69,7 +69,7 @@ def _figures(source: Source) -> Iterator[Figure]:
                     yield " ".join((found[1] or "time").split()), value, "", spread
         elif found := _figure_in(text):
             # Without a unit behind it, nothing shows that a last figure is whole.
-            if (found[3] or not source.is_cut()) and (figure := _labelled(text, found, source)):
+            if (found[3] or not source.truncated()) and (figure := _labelled(text, found, source)):
                 yield figure
         elif text[-1] == "p" and (found := _ALONE.fullmatch(text)):
             yield "time per op", found[1], found[2], {}
@@ -104,7 +104,7 @@ def _labelled(text: str, found: re.Match[str], source: Source) -> Figure | None:
         return None
     if "," in value:
         try:
-            value = repr(Numbers(source.options.decimal).read(value)[0])
+            value = repr(NumberParser(source.options.decimal).read(value)[0])
         except PerftrackError as error:
             source.warn(f"line {source.line} was left out: {error}")
             return None

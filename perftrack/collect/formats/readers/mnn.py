@@ -2,7 +2,7 @@
 
 import re
 
-from perftrack.collect.formats.parsing.builders import NUMBER, Results, with_params
+from perftrack.collect.formats.parsing.builders import NUMBER, RunBuilder, with_params
 from perftrack.collect.formats.parsing.source import Source
 from perftrack.model import Run
 
@@ -19,7 +19,7 @@ def recognises(block: str) -> bool:
 
 
 def read_text(source: Source) -> list[Run]:
-    results = Results(source)
+    results = RunBuilder(source)
     back_end = ""
     settings: dict[str, str] = {}
     for line in source.lines():
@@ -35,9 +35,9 @@ def read_text(source: Source) -> list[Run]:
             name = with_params(f"{found[1]}/{back_end}".rstrip("/"), settings)
             most, least, average = map(float, found.groups()[1:])
             if average:
-                entry = results.logged(name, average, "ms", {"min": least, "max": most})
+                entry = results.add_logged(name, average, "ms", {"min": least, "max": most})
             else:
-                entry = results.fresh(name)
+                entry = results.new_entry(name)
                 entry.fail("crashed", "MNN timed no run of the model.")
             entry.facts["params"] = dict(settings)
             if back_end in ("CPU", "CUDA"):

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 
-from perftrack.collect.formats.parsing.builders import Entry, Results, hardware
-from perftrack.collect.formats.parsing.numbers import printed
+from perftrack.collect.formats.parsing.builders import ResultBuilder, RunBuilder, testbed_of
+from perftrack.collect.formats.parsing.numbers import parse_number
 from perftrack.collect.formats.parsing.source import Source
 from perftrack.collect.formats.parsing.table_layout import (
     delimiter_of,
@@ -82,7 +82,7 @@ def read_text(source: Source) -> list[Run]:
         elif headings:
             cells = split_row(line, delimiter)
             row = dict(zip(headings, map(str.strip, cells), strict=False))
-            if source.is_cut() and (text.count('"') % 2 or not text.rstrip(",").endswith('"')):
+            if source.truncated() and (text.count('"') % 2 or not text.rstrip(",").endswith('"')):
                 continue
             # `--print-details all` puts narrow tables of other things among the rows.
             wide = row.get("metric_value") or row.get("average") or len(cells) >= len(headings)
@@ -101,7 +101,7 @@ def read_text(source: Source) -> list[Run]:
             )
         elif text.startswith(_GPU):
             profile.gpu = text.removeprefix(_GPU).strip()
-        elif not source.is_cut() and (found := _METRIC.match(text)):
+        elif not source.truncated() and (found := _METRIC.match(text)):
             # A summary has a minimum, a maximum and an average.
             profile.figure(found[1], found[2] or "", found[3].split()[-1], ",")
     return profile.runs()
@@ -111,8 +111,8 @@ class _Profile:
     """Launches of one kernel in one shape are the samples of one benchmark."""
 
     def __init__(self, source: Source) -> None:
-        self.results = Results(source)
-        self.entries: dict[tuple[str, str, str], Entry] = {}
+        self.results = RunBuilder(source)
+        self.entries: dict[tuple[str, str, str], ResultBuilder] = {}
         self.launch: _Launch | None = None
         self.row_key: tuple[str, ...] = ()
         self.gpu = ""
@@ -145,7 +145,7 @@ class _Profile:
         # Fractions have two decimals here, so three digits after either mark are thousands.
         if parse_unit(unit).divisor == 1e9 and re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", text):
             text = text[:-4] + text[-3:]
-        if (value := printed(text, delimiter)) is not None:
+        if (value := parse_number(text, delimiter)) is not None:
             self.launch.figures[name, unit] = value
         elif name == "Duration" and text.lower() not in ("", "n/a", "nan"):
             raise PerftrackError(f"the duration {text[:60]!r} is not a number")
@@ -161,14 +161,14 @@ class _Profile:
                 self.results.source.warn(
                     "a kernel has no duration: the profile is truncated, or lacks that metric"
                 )
-        return self.results.runs(testbed=hardware(self.gpu))
+        return self.results.runs(testbed=testbed_of(self.gpu))
 
     def _take(self, launch: _Launch) -> None:
         plain = {name: value for (name, _), value in launch.figures.items()}
         grid = launch.grid or f"({plain.get('Grid Size', 0):.0f})"
         block = launch.block or f"({plain.get('Block Size', 0):.0f})"
         if (entry := self.entries.get(key := (launch.kernel, grid, block))) is None:
-            entry = self.entries[key] = self.results.fresh(launch.kernel)
+            entry = self.entries[key] = self.results.new_entry(launch.kernel)
             entry.facts["protocol"] = "cuda-ncu"
             entry.details["kernels"] = [_kernel(launch, grid, block, plain)]
         for (name, unit), value in launch.figures.items():

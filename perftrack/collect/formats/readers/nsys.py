@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-from perftrack.collect.formats.parsing.builders import Results
-from perftrack.collect.formats.parsing.json_node import Node
-from perftrack.collect.formats.parsing.numbers import printed
+from perftrack.collect.formats.parsing.builders import RunBuilder
+from perftrack.collect.formats.parsing.json_node import JsonNode
+from perftrack.collect.formats.parsing.numbers import parse_number
 from perftrack.collect.formats.parsing.source import Source
 from perftrack.collect.formats.parsing.table_layout import (
     delimiter_of,
@@ -57,7 +57,7 @@ def recognises(block: str) -> bool:
 
 
 def read_text(source: Source) -> list[Run]:
-    results = Results(source)
+    results = RunBuilder(source)
     headings: list[str] = []
     delimiter, figures, heading_line = "", 0, ""
     spans: list[tuple[int, int]] = []
@@ -76,10 +76,10 @@ def read_text(source: Source) -> list[Run]:
             _take(row, ",", results)
         elif delimiter:
             cells = split_row(line, delimiter)
-            whole = not source.is_cut() or line.count('"') % 2 == 0
+            whole = not source.truncated() or line.count('"') % 2 == 0
             if len(cells) >= len(headings) and whole:
                 _take(dict(zip(headings, cells, strict=False)), delimiter, results)
-        elif not (spans and source.is_cut()) and (row := _by_words(headings, figures, line)):
+        elif not (spans and source.truncated()) and (row := _by_words(headings, figures, line)):
             _take(row, ",", results)
         elif not line.lstrip()[:1].isdigit():
             headings = []
@@ -90,7 +90,7 @@ def _aligned(heading_line: str, line: str, spans: list[tuple[int, int]]) -> dict
     """A row by the dashes under its headings, since cells may be empty or hold spaces."""
     if len(spans) < 3 or "".join([line[end : end + 2] for _, end in spans[:-1]]).strip():
         return {}
-    figures = (printed(line[start:end].rstrip("%")) for start, end in spans[:3])
+    figures = (parse_number(line[start:end].rstrip("%")) for start, end in spans[:3])
     if len(line) <= spans[-1][0] or all(figure is None for figure in figures):
         return {}
     spans = [*spans[:-1], (spans[-1][0], len(line) + len(heading_line))]
@@ -100,7 +100,9 @@ def _aligned(heading_line: str, line: str, spans: list[tuple[int, int]]) -> dict
 def _by_words(headings: list[str], figures: int, line: str) -> dict[str, str]:
     """A row whose white space was collapsed. The words after the figures end in the name."""
     cells = line.split(None, figures)
-    if len(cells) <= figures or any(printed(cell.rstrip("%")) is None for cell in cells[:figures]):
+    if len(cells) <= figures or any(
+        parse_number(cell.rstrip("%")) is None for cell in cells[:figures]
+    ):
         return {}
     words = cells[-1].split()[1 if "Style" in headings else 0 :]
     return dict(
@@ -113,8 +115,8 @@ def accepts(data: Any) -> bool:
     return isinstance(first, dict) and any(key.startswith(_JSON_KEYS) for key in first)
 
 
-def read_json(root: Node, source: Source) -> list[Run]:
-    results = Results(source)
+def read_json(root: JsonNode, source: Source) -> list[Run]:
+    results = RunBuilder(source)
     for row in root:
         _take({key: cell.text("") for key, cell in row.items()}, ",", results)
     return results.runs()
@@ -135,7 +137,7 @@ def _columns(headings: tuple[str, ...]) -> tuple[list[str], str, str]:
 
 
 def _kind(row: Mapping[str, str]) -> str:
-    """What goes before the name of anything but a kernel or a copy."""
+    """The prefix of the row's name. Kernels and copies have none."""
     if "num calls" in row or "calls" in row or row.get("category", "").endswith("_API"):
         return "calls/"
     if "total proj time" in row:
@@ -143,13 +145,13 @@ def _kind(row: Mapping[str, str]) -> str:
     return "ranges/" if "range" in row else ""
 
 
-def _take(cells: Mapping[str, str], delimiter: str, results: Results) -> None:
+def _take(cells: Mapping[str, str], delimiter: str, results: RunBuilder) -> None:
     keys, centre, unit = _columns(tuple(cells))
     row = dict(zip(keys, map(str.strip, cells.values()), strict=True))
     name = row.get("name") or row.get("operation") or row.get("range")
     if not name or not centre:
         return
-    if (value := printed(row[centre], delimiter)) is None:
+    if (value := parse_number(row[centre], delimiter)) is None:
         raise PerftrackError(f"{row[centre][:60]!r} is not a number")
     if "…" in name:
         results.source.warn(_SHORTENED)
@@ -163,18 +165,20 @@ def _take(cells: Mapping[str, str], delimiter: str, results: Results) -> None:
         entry = results.entry(name)
         entry.add(value, unit)
     else:
-        entry = results.fresh(kind + name)
+        entry = results.new_entry(kind + name)
         spread = {"min": "min", "max": "max", "mean": "avg", "std": "stddev"}
-        entry.state(
-            value, unit, spread={k: printed(row.get(c, ""), delimiter) for k, c in spread.items()}
+        entry.set_value(
+            value,
+            unit,
+            spread={k: parse_number(row.get(c, ""), delimiter) for k, c in spread.items()},
         )
         for key in ("instances", "count", "num calls"):
-            entry.report(key, printed(row.get(key, ""), delimiter))
+            entry.report(key, parse_number(row.get(key, ""), delimiter))
     if kind in ("", "gpu ranges/"):
         entry.facts["protocol"] = "cuda-nsys"
-    if "kernels" not in entry.details and (registers := printed(row.get("reg/trd", ""))):
+    if "kernels" not in entry.details and (registers := parse_number(row.get("reg/trd", ""))):
         grid, block = (
-            [round(printed(row.get(p + a, "")) or 1) for a in "xyz"] for p in ("grd", "blk")
+            [round(parse_number(row.get(p + a, "")) or 1) for a in "xyz"] for p in ("grd", "blk")
         )
         entry.details["kernels"] = [
             Kernel(name=name, registers=round(registers), grid=grid, block=block)

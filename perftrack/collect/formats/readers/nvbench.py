@@ -9,9 +9,9 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from perftrack.collect.formats.options import MAX_JSON_BYTES
-from perftrack.collect.formats.parsing.builders import NUMBER, Entry, Results, hardware
-from perftrack.collect.formats.parsing.json_node import Node
-from perftrack.collect.formats.parsing.numbers import Numbers, printed, unit_after
+from perftrack.collect.formats.parsing.builders import NUMBER, ResultBuilder, RunBuilder, testbed_of
+from perftrack.collect.formats.parsing.json_node import JsonNode
+from perftrack.collect.formats.parsing.numbers import NumberParser, parse_number, unit_after
 from perftrack.collect.formats.parsing.source import Source
 from perftrack.collect.formats.parsing.table_layout import delimiter_of, has_headings, split_row
 from perftrack.errors import PerftrackError
@@ -47,21 +47,21 @@ class _Devices:
 
     def __init__(self, source: Source, names: dict[str, str]) -> None:
         self.source, self.names = source, names
-        self.results: dict[str, Results] = {}
+        self.results: dict[str, RunBuilder] = {}
 
-    def entry(self, benchmark: str, state: str, device: str) -> Entry:
+    def entry(self, benchmark: str, state: str, device: str) -> ResultBuilder:
         model = self.names.get(device, "")
         axes = _DEVICE.sub("", state).strip()
         several = f"Device={device}" if len(self.names) > 1 else ""
-        results = self.results.setdefault(model, Results(self.source))
-        return results.fresh("/".join(filter(None, [benchmark, axes, several])))
+        results = self.results.setdefault(model, RunBuilder(self.source))
+        return results.new_entry("/".join(filter(None, [benchmark, axes, several])))
 
     def runs(self) -> list[Run]:
         return [
             run
             for model, results in self.results.items()
             for run in results.runs(
-                testbed=hardware(model), environment={"gpu": model} if model else {}
+                testbed=testbed_of(model), environment={"gpu": model} if model else {}
             )
         ]
 
@@ -71,7 +71,7 @@ def accepts(data: Any) -> bool:
     return isinstance(rows, list) and any(isinstance(r, dict) and "states" in r for r in rows[:5])
 
 
-def read_json(root: Node, source: Source) -> list[Run]:
+def read_json(root: JsonNode, source: Source) -> list[Run]:
     used = {
         state["device"].text("")
         for benchmark in root["benchmarks"]
@@ -91,24 +91,24 @@ def read_json(root: Node, source: Source) -> list[Run]:
     return devices.runs()
 
 
-def _named(node: Node, key: str) -> list[tuple[str, Node]]:
+def _named(node: JsonNode, key: str) -> list[tuple[str, JsonNode]]:
     """Early versions have an object by name where later ones have a list."""
     if isinstance(node.value, dict):
         return list(node.items())
     return [((item[key] or item["name"]).text(""), item) for item in node]
 
 
-def _datum(summary: Node, name: str = "value") -> Node:
+def _datum(summary: JsonNode, name: str = "value") -> JsonNode:
     return dict(_named(summary["data"], "name")).get(name, summary[name])["value"]
 
 
-def _measure(entry: Entry, summaries: dict[str, Node], path: Path | None) -> None:
-    figures = {tag: _datum(summary).figure() for tag, summary in summaries.items()}
+def _measure(entry: ResultBuilder, summaries: dict[str, JsonNode], path: Path | None) -> None:
+    figures = {tag: _datum(summary).finite() for tag, summary in summaries.items()}
     for tag, old_name, protocol in _TIMES:
         if summary := summaries.get(tag) or summaries.get(old_name or tag):
             stem = tag.removesuffix("mean")
             entry.facts["protocol"] = protocol
-            entry.state(
+            entry.set_value(
                 _datum(summary).time(),
                 samples=[_samples(summaries, path)] if "cold" in tag else [],
                 spread={key: figures.get(stem + ending) for key, ending in _SPREAD.items()},
@@ -124,7 +124,7 @@ def _measure(entry: Entry, summaries: dict[str, Node], path: Path | None) -> Non
         entry.facts["work"] = {"bytes": moved}
 
 
-def _samples(summaries: dict[str, Node], path: Path | None) -> list[float]:
+def _samples(summaries: dict[str, JsonNode], path: Path | None) -> list[float]:
     """What `--jsonbin` put in a folder beside the JSON, if that is still there."""
     summary = summaries.get("nv/json/bin:nv/cold/sample_times")
     if summary is None or path is None:
@@ -158,7 +158,7 @@ def read_text(source: Source) -> list[Run]:
     if not used:
         return _read_tables(source)
     devices = _Devices(source, {key: names.get(key, "") for key in used})
-    entry: Entry | None = None
+    entry: ResultBuilder | None = None
     for line in source.lines():
         if (found := _RUN.match(line)) and (device := _DEVICE.match(found[2])):
             entry = devices.entry(found[1], found[2], device[1])
@@ -167,7 +167,7 @@ def read_text(source: Source) -> list[Run]:
                 entry.report("batch/time/gpu/mean", float(found[2]) / 1e3)
             else:
                 entry.facts["protocol"] = f"cuda-nvbench-{found[1].lower()}"
-                entry.state(float(found[2]), "ms")
+                entry.set_value(float(found[2]), "ms")
         elif entry and line.startswith(("Skip: ", "Fail: ")):
             entry.fail("skipped" if line[0] == "S" else "crashed", line[6:])
     return devices.runs()
@@ -180,7 +180,7 @@ def _read_tables(source: Source) -> list[Run]:
         entry = devices.entry(state.benchmark, state.axes, state.device)
         if state.protocol:
             entry.facts["protocol"] = state.protocol
-            entry.state(*state.time)
+            entry.set_value(*state.time)
         else:
             entry.fail("skipped", "NVBench skipped it.")
     return devices.runs()
@@ -216,7 +216,7 @@ def _table_rows(source: Source) -> Iterator[_TableRow]:
             headings = [heading.strip() for heading in split_row(text, delimiter)]
         elif not headings or len(cells := split_row(text, delimiter)) != len(headings):
             headings = [] if delimiter == "|" else headings
-        elif not text.startswith("|-") and not (source.is_cut() and "(sec)" in headings[-1]):
+        elif not text.startswith("|-") and not (source.truncated() and "(sec)" in headings[-1]):
             row = list(zip(headings, map(str.strip, cells), strict=True))
             if delimiter == "|":
                 yield _from_markdown(row, benchmark, device, model)
@@ -237,7 +237,7 @@ def _from_markdown(
     cells = {heading.lower(): cell for heading, cell in row}
     for heading, protocol in _TABLE_TIMES:
         if cell := cells.get(heading):
-            return _TableRow(benchmark, axes, device, model, protocol, Numbers().read(cell))
+            return _TableRow(benchmark, axes, device, model, protocol, NumberParser().read(cell))
     return _TableRow(benchmark, axes, device, model)
 
 
@@ -257,7 +257,7 @@ def _from_csv(row: list[tuple[str, str]], delimiter: str) -> _TableRow:
     )
     for heading, protocol in _TABLE_TIMES:
         if cell := cells.get(f"{heading} (sec)", ""):
-            if (seconds := printed(cell, delimiter)) is None:
+            if (seconds := parse_number(cell, delimiter)) is None:
                 raise PerftrackError(f"{cell[:60]!r} is not a time")
             return _TableRow(*facts, protocol, (seconds, "s"))
     return _TableRow(*facts)

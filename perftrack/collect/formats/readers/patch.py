@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 from typing import IO
 
-from perftrack.collect.formats.detection import Unrecognised, read_source
+from perftrack.collect.formats.detection import UnknownFormat, read_source
 from perftrack.collect.formats.options import MAX_RESULTS
 from perftrack.collect.formats.parsing.builders import commit_hash
 from perftrack.collect.formats.parsing.hunks import Hunk, read_hunks
@@ -25,7 +25,7 @@ _MOST_SOURCE_IN_ALL = 20_000_000
 
 
 def is_patch(source: Source) -> bool:
-    """A build log may show a diff somewhere; a patch has little but a mail in front of it."""
+    """Whether a diff opens the input, or follows a mail's header. A build log may quote one."""
     start = next(source.blocks(), "") if "@@ -" in source.head or "| " in source.head else ""
     found = first_file(start)
     if found is None:
@@ -38,7 +38,7 @@ def is_patch(source: Source) -> bool:
 
 
 @dataclass
-class _Side:
+class _PatchSide:
     commit: str | None = None
     # By path, since a page's HTML twin may come before or after its source.
     pages: dict[str, list[Result]] = field(default_factory=dict)
@@ -47,7 +47,7 @@ class _Side:
 
 
 def read_sides(source: Source) -> tuple[Run, Run]:
-    sides = (_Side(), _Side())
+    sides = (_PatchSide(), _PatchSide())
     for path, hunks in read_hunks(source):
         if path in sides[0].pages:
             source.warn("a file is changed more than once in the patch; its first change was read")
@@ -58,7 +58,7 @@ def read_sides(source: Source) -> tuple[Run, Run]:
         elif not (path.endswith(".html") and _twin(path) & sides[0].pages.keys()):
             _read_page(path, hunks, sides, source)
     if not sides[0].pages:
-        raise Unrecognised("this is not a unified diff; to compare two files, name both")
+        raise UnknownFormat("this is not a unified diff; to compare two files, name both")
     named = _DEPLOYED.search(source.head) or _COMMITTED.search(source.head)
     sides[1].commit = sides[1].commit or (named[1] if named else None)
     before, after = (
@@ -66,14 +66,16 @@ def read_sides(source: Source) -> tuple[Run, Run]:
         for side, which in zip(sides, ("before", "after"), strict=True)
     )
     if not before.results and not after.results:
-        raise Unrecognised(
+        raise UnknownFormat(
             "; ".join([*source.warnings, "the patch holds no timings in a known format"])
             + "; a table or JSON needs the whole file, as `git diff -U100000` gives it"
         )
     return before, after
 
 
-def _read_page(path: str, hunks: Iterator[Hunk], sides: tuple[_Side, _Side], patch: Source) -> None:
+def _read_page(
+    path: str, hunks: Iterator[Hunk], sides: tuple[_PatchSide, _PatchSide], patch: Source
+) -> None:
     code: tuple[list[str], list[str]] = ([], [])
     with (
         tempfile.SpooledTemporaryFile(1 << 20) as old,
@@ -102,7 +104,7 @@ def _read_side(copy: IO[bytes], path: str, patch: Source) -> list[Result]:
     page = Source(copy, path, replace(patch.options, format=None))
     try:
         runs, _ = read_source(page)
-    except Unrecognised:
+    except UnknownFormat:
         return []
     except PerftrackError as error:
         patch.warn(f"{path} was left out, as the patch may show too little of it: {error}")
@@ -127,7 +129,7 @@ def _twin(path: str) -> set[str]:
     return {stem + suffix for stem in folders for suffix in (".rst.txt", ".md.txt", ".txt")}
 
 
-def _named(results: list[Result], page: str, code: str, side: _Side) -> list[Result]:
+def _named(results: list[Result], page: str, code: str, side: _PatchSide) -> list[Result]:
     folder = page.rpartition("/")[0]
     named = []
     only_totals = all("gallery" in result.params for result in results)
@@ -151,7 +153,7 @@ def _named(results: list[Result], page: str, code: str, side: _Side) -> list[Res
     return named
 
 
-def _results(side: _Side) -> tuple[Result, ...]:
+def _results(side: _PatchSide) -> tuple[Result, ...]:
     """Each timing once, though a page has two copies and a script is listed in three places."""
     results: dict[str, Result] = {}
     for path, found in side.pages.items():

@@ -6,8 +6,8 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from perftrack.collect.formats.parsing.builders import Results, with_params
-from perftrack.collect.formats.parsing.numbers import Numbers
+from perftrack.collect.formats.parsing.builders import RunBuilder, with_params
+from perftrack.collect.formats.parsing.numbers import NumberParser
 from perftrack.collect.formats.parsing.source import Source
 from perftrack.config import Pattern
 from perftrack.errors import PerftrackError
@@ -23,15 +23,15 @@ def read_text(source: Source) -> list[Run]:
     patterns = [(pattern, _compiled(pattern)) for pattern in source.options.patterns]
     if not patterns:
         return []
-    results = Results(source)
-    numbers = Numbers(source.options.decimal)
+    results = RunBuilder(source)
+    numbers = NumberParser(source.options.decimal)
     with _watchdog(lambda: source.line):
         for line in source.lines():
             for pattern, regex in patterns:
                 if regex.search(line) is None:
                     continue
                 for match in regex.finditer(line):
-                    if match.end() == len(line) and source.is_cut() and line[-1:].isdigit():
+                    if match.end() == len(line) and source.truncated() and line[-1:].isdigit():
                         source.warn(f"line {source.line} ends in a figure that may be cut short")
                     _take(match, pattern, results, numbers)
     return results.runs()
@@ -46,7 +46,9 @@ def _compiled(pattern: Pattern) -> re.Pattern[str]:
     return regex
 
 
-def _take(match: re.Match[str], pattern: Pattern, results: Results, numbers: Numbers) -> None:
+def _take(
+    match: re.Match[str], pattern: Pattern, results: RunBuilder, numbers: NumberParser
+) -> None:
     groups = {key: text.strip() for key, text in match.groupdict().items() if text}
     figure = match["value" if "value" in match.re.groupindex else 1]
     if not figure:

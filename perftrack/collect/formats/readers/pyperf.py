@@ -4,8 +4,8 @@ import re
 from statistics import median
 from typing import Any
 
-from perftrack.collect.formats.parsing.builders import NUMBER, Results, commit_hash, hardware
-from perftrack.collect.formats.parsing.json_node import Node
+from perftrack.collect.formats.parsing.builders import NUMBER, RunBuilder, commit_hash, testbed_of
+from perftrack.collect.formats.parsing.json_node import JsonNode
 from perftrack.collect.formats.parsing.source import Source
 from perftrack.model import Run
 from perftrack.units import Better, conversion
@@ -20,8 +20,8 @@ def accepts(data: Any) -> bool:
     return isinstance(rows, list) and any(isinstance(r, dict) and "runs" in r for r in rows[:5])
 
 
-def read_json(root: Node, source: Source) -> list[Run]:
-    results = Results(source)
+def read_json(root: JsonNode, source: Source) -> list[Run]:
+    results = RunBuilder(source)
     facts: dict[str, Any] = {}
     for benchmark in root["benchmarks"]:
         # What all runs share is moved up to their benchmark, and from there to the file.
@@ -29,20 +29,20 @@ def read_json(root: Node, source: Source) -> list[Run]:
         facts = {}
         for level in levels:
             facts |= level["common_metadata"].fields() | level["metadata"].fields()
-        entry = results.fresh(str(facts.get("name") or "benchmark"))
+        entry = results.new_entry(str(facts.get("name") or "benchmark"))
         processes = [(run["values"] or run["samples"]).times() for run in benchmark["runs"]]
         values = [value for process in processes for value in process]
         unit, metric = _UNITS.get(str(facts.get("unit", "second")), (str(facts.get("unit")), None))
         if values:
             better: Better | None = "lower" if unit == "count" else None
-            entry.state(median(values), unit, metric, better, processes)
+            entry.set_value(median(values), unit, metric, better, processes)
         else:
             entry.fail("skipped", "pyperf only calibrated it.")
     names = {"cpu": "cpu_model_name", "python": "python_version", "os": "platform"}
     environment = {key: str(facts[name]) for key, name in names.items() if name in facts}
     return results.runs(
         commit=commit_hash(facts.get("commit_id")),
-        testbed=hardware(environment.get("cpu", "")),
+        testbed=testbed_of(environment.get("cpu", "")),
         environment=environment,
     )
 
@@ -52,7 +52,7 @@ def recognises(block: str) -> bool:
 
 
 def read_text(source: Source) -> list[Run]:
-    results = Results(source)
+    results = RunBuilder(source)
     section = ""  # pyperformance repeats each result under `### name ###`
     for line in source.lines():
         text = line.strip()
@@ -65,5 +65,5 @@ def read_text(source: Source) -> list[Run]:
             kind, value, unit, deviation, its_unit = found.groups()
             spread = float(deviation) * (conversion(its_unit, unit) or 1)
             known = {"std": spread} if kind == "std dev" else None
-            results.logged(name or section or "benchmark", float(value), unit, known)
+            results.add_logged(name or section or "benchmark", float(value), unit, known)
     return results.runs()

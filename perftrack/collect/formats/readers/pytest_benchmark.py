@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
-from perftrack.collect.formats.parsing.builders import Results, commit_hash, hardware, moment
-from perftrack.collect.formats.parsing.json_node import Node
-from perftrack.collect.formats.parsing.numbers import printed
+from perftrack.collect.formats.parsing.builders import RunBuilder, commit_hash, iso_time, testbed_of
+from perftrack.collect.formats.parsing.json_node import JsonNode
+from perftrack.collect.formats.parsing.numbers import parse_number
 from perftrack.collect.formats.parsing.source import Source
 from perftrack.model import Run
 
@@ -28,10 +28,10 @@ def accepts(data: Any) -> bool:
     return "machine_info" in data or any(isinstance(r, dict) and "stats" in r for r in rows[:5])
 
 
-def read_json(root: Node, source: Source) -> list[Run]:
-    results = Results(source)
+def read_json(root: JsonNode, source: Source) -> list[Run]:
+    results = RunBuilder(source)
     for benchmark in root["benchmarks"]:
-        entry = results.fresh((benchmark["fullname"] or benchmark["name"]).text())
+        entry = results.new_entry((benchmark["fullname"] or benchmark["name"]).text())
         stats = benchmark["stats"]
         if benchmark["has_error"]:
             entry.fail("crashed", "The test raised an error.")
@@ -39,16 +39,16 @@ def read_json(root: Node, source: Source) -> list[Run]:
         # Other values are the repr of any object, and may hold its address.
         params = benchmark["params"].fields().items()
         entry.facts["params"] = {k: v for k, v in params if "UNSERIALIZABLE" not in str(v)}
-        entry.state(
+        entry.set_value(
             stats["median" if stats["median"].value is not None else "mean"].time(),
             samples=[stats["data"].times()],
-            spread={key: stats[name].figure() for key, name in _SPREAD.items()},
+            spread={key: stats[name].finite() for key, name in _SPREAD.items()},
         )
-        entry.report("rounds", stats["rounds"].figure())
+        entry.report("rounds", stats["rounds"].finite())
         for key, value in benchmark["extra_info"].fields().items():
             entry.report(key, value)
     machine, checkout = root["machine_info"], root["commit_info"]
-    cpu = machine["cpu"] if isinstance(machine["cpu"].value, dict) else Node(None)
+    cpu = machine["cpu"] if isinstance(machine["cpu"].value, dict) else JsonNode(None)
     environment = {
         "cpu": (cpu["brand_raw"] or cpu["brand"]).text(""),
         "python": machine["python_version"].text(""),
@@ -57,8 +57,8 @@ def read_json(root: Node, source: Source) -> list[Run]:
     return results.runs(
         commit=commit,
         dirty=bool(commit and checkout["dirty"]),
-        started=moment(root["datetime"].value),
-        testbed=hardware(environment["cpu"]),
+        started=iso_time(root["datetime"].value),
+        testbed=testbed_of(environment["cpu"]),
         environment={key: value for key, value in environment.items() if value},
     )
 
@@ -68,16 +68,16 @@ def recognises(block: str) -> bool:
 
 
 def read_text(source: Source) -> list[Run]:
-    results = Results(source)
+    results = RunBuilder(source)
     unit, columns = "", []
     compared = any(_NOW in block for block in source.blocks())
     for line in source.lines():
         text = line.strip()
         if found := _HEADING.match(text):
             unit, columns = found[1], [c for c in found[2].lower().split() if c[0] != "("]
-        elif columns and not text.startswith("--") and not source.is_cut():
+        elif columns and not text.startswith("--") and not source.truncated():
             name, *cells = _RELATIVE.sub("", text).rsplit(None, len(columns)) or [""]
-            row = dict(zip(columns, map(printed, cells), strict=False))
+            row = dict(zip(columns, map(parse_number, cells), strict=False))
             value = next((row[key] for key in ("median", "mean", "min") if key in row), None)
             if value is None or len(cells) < len(columns):
                 columns = []
@@ -86,7 +86,7 @@ def read_text(source: Source) -> list[Run]:
                 continue
             if (name := name.removesuffix(_NOW)) in results.entries:
                 source.warn(_SAME_NAME)
-            entry = results.fresh(name)
-            entry.state(value, unit, spread={key: row.get(c) for key, c in _SPREAD.items()})
+            entry = results.new_entry(name)
+            entry.set_value(value, unit, spread={key: row.get(c) for key, c in _SPREAD.items()})
             entry.report("rounds", row.get("rounds"))
     return results.runs()

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from perftrack.collect.formats.parsing.json_node import Misfit, Node
+from perftrack.collect.formats.parsing.json_node import JsonError, JsonNode
 from perftrack.collect.formats.parsing.source import Source
 from perftrack.document import FORMAT, VERSION, from_document, run_id
 from perftrack.errors import PerftrackError
@@ -17,20 +17,20 @@ def accepts(data: Any) -> bool:
     return isinstance(first, dict) and first.get("format") == FORMAT
 
 
-def read_json(root: Node, source: Source) -> list[Run]:
+def read_json(root: JsonNode, source: Source) -> list[Run]:
     return [_run(node) for node in (root if isinstance(root.value, list) else [root])]
 
 
-def _run(node: Node) -> Run:
+def _run(node: JsonNode) -> Run:
     try:
         run = from_document(node.value)
     except PerftrackError as error:
-        raise Misfit(str(error), _culprit(node, str(error)).steps) from None
+        raise JsonError(str(error), _culprit(node, str(error)).steps) from None
     # With an id it is a finished run, which a folder never merges with another.
     return replace(run, id=run_id(run))
 
 
-def _culprit(node: Node, message: str) -> Node:
+def _culprit(node: JsonNode, message: str) -> JsonNode:
     """The part of a document that an error is about."""
     if not isinstance(node.value, dict):
         return node

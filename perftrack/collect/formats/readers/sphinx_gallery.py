@@ -2,7 +2,7 @@
 
 import re
 
-from perftrack.collect.formats.parsing.builders import NUMBER, Entry, Results, rounding
+from perftrack.collect.formats.parsing.builders import NUMBER, ResultBuilder, RunBuilder, rounding
 from perftrack.collect.formats.parsing.source import Source
 from perftrack.model import Run
 
@@ -30,7 +30,7 @@ def recognises(block: str) -> bool:
 
 
 def read_text(source: Source) -> list[Run]:
-    results = Results(source)
+    results = RunBuilder(source)
     gallery = ""
     waiting: tuple[str, str] | None = None  # an example whose time is on the next line
     announced = -2  # the line that announced a script's time, which early versions put on the next
@@ -38,11 +38,11 @@ def read_text(source: Source) -> list[Run]:
         if "Total running" in line and _SCRIPT.search(line):
             announced = source.line
         if waiting and line.strip():
-            if (time := _TIME_ALONE.fullmatch(line)) and not source.is_cut():
+            if (time := _TIME_ALONE.fullmatch(line)) and not source.truncated():
                 _take(results, *waiting, time)
             waiting = None
         if source.line - announced < 2 and (found := _MINUTES.search(line)):
-            entry = results.fresh("total running time")
+            entry = results.new_entry("total running time")
             entry.facts["params"] = {"gallery": ""}
             _state(entry, int(found[1]) * 60 + float(found[2]))
         elif "total execution" in line and (found := _TOTAL.search(line)):
@@ -55,19 +55,19 @@ def read_text(source: Source) -> list[Run]:
             time = _TIME.search(line)
             if time is None:
                 waiting = owner, example
-            elif not (source.is_cut() and time.end() == len(line)):
+            elif not (source.truncated() and time.end() == len(line)):
                 _take(results, owner, example, time)
     return results.runs()
 
 
-def _take(results: Results, gallery: str, example: str, time: re.Match[str]) -> None:
-    entry = results.fresh(f"{gallery}/{example}".lstrip("/"))
+def _take(results: RunBuilder, gallery: str, example: str, time: re.Match[str]) -> None:
+    entry = results.new_entry(f"{gallery}/{example}".lstrip("/"))
     entry.facts["params"] = {"gallery": gallery, "example": example}
     _state(entry, (int(time[1] or 0) * 60 + int(time[2])) * 60 + float(time[3]))
 
 
-def _state(entry: Entry, seconds: float) -> None:
+def _state(entry: ResultBuilder, seconds: float) -> None:
     if seconds:
-        entry.state(round(seconds, 6), spread=rounding(f"{seconds:.3f}"))
+        entry.set_value(round(seconds, 6), spread=rounding(f"{seconds:.3f}"))
     else:
         entry.fail("skipped", "The example was not run.")

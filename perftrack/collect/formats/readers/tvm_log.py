@@ -5,7 +5,7 @@ from collections import deque
 
 from perftrack.collect.formats.parsing.builders import NUMBER
 from perftrack.collect.formats.parsing.source import Source
-from perftrack.collect.formats.parsing.trials import Task, Tuning
+from perftrack.collect.formats.parsing.trials import TuningBuilder, TuningTask
 from perftrack.model import Run, Status, Trial
 from perftrack.units import parse_unit, tidy
 
@@ -41,7 +41,7 @@ def recognises(block: str) -> bool:
 
 
 def read_text(source: Source) -> list[Run]:
-    log = _Log(source)
+    log = _TunerLog(source)
     for line in source.lines():
         if "Trial #" in line and (found := _TRIAL.search(line)):
             log.trial(found)
@@ -58,10 +58,10 @@ def read_text(source: Source) -> list[Run]:
     return log.tuning.runs(rate_is_metric=not log.last_number)
 
 
-class _Log:
+class _TunerLog:
     def __init__(self, source: Source) -> None:
         self.source = source
-        self.tuning = Tuning(source)
+        self.tuning = TuningBuilder(source)
         self.headings: list[str] = []
         self.open_failure: Trial | None = None
         self.failure_ends = 0
@@ -127,7 +127,7 @@ class _Log:
 
     def _numbered(self, tuner: str, number: int, gflops: float, result: str) -> None:
         found = _COSTS.match(result)
-        if not found and self.source.is_cut():
+        if not found and self.source.truncated():
             return
         if number == 1 and self.last_number:
             self.autotvm_task += 1
@@ -142,7 +142,7 @@ class _Log:
             named = _FAILURE.search(result[:600])
             self._failed(task, number, named[0] if named else "The trial failed.", "crashed")
 
-    def _failed(self, task: Task, index: int, error: str, status: Status) -> None:
+    def _failed(self, task: TuningTask, index: int, error: str, status: Status) -> None:
         self.open_failure = self.tuning.failed(task, index, error.strip(), status)
         self.failure_ends = self.source.line + _LINES_OF_A_FAILURE
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from perftrack.collect.formats.parsing.builders import NUMBER, Results
+from perftrack.collect.formats.parsing.builders import NUMBER, RunBuilder
 from perftrack.collect.formats.parsing.source import Source
 from perftrack.model import Run
 
@@ -31,7 +31,7 @@ def recognises(block: str) -> bool:
 
 
 def read_text(source: Source) -> list[Run]:
-    results = Results(source)
+    results = RunBuilder(source)
     summary: list[str] = []
     passes: list[_Pass] = []
     unit, heading, column, indented = "", "operators", 0, False
@@ -55,26 +55,30 @@ def read_text(source: Source) -> list[Run]:
         elif column and not text.startswith("--"):
             cells = text.split(None, 3)
             figure = cells[column].replace(",", "") if len(cells) > column else ""
-            if not _FIGURE.fullmatch(figure) or (source.is_cut() and len(cells) == column + 1):
+            if not _FIGURE.fullmatch(figure) or (source.truncated() and len(cells) == column + 1):
                 column = 0
                 continue
             listed = re.findall(NUMBER, text.rpartition("[")[2]) if text.endswith("]") else []
             samples = [map(float, listed)] if column == 2 and len(listed) > 1 else []
-            results.fresh(f"{heading}/{cells[0]}").state(float(figure), unit, samples=samples)
+            results.new_entry(f"{heading}/{cells[0]}").set_value(
+                float(figure), unit, samples=samples
+            )
     return results.runs()
 
 
-def _summary(names: list[str], cells: list[str], unit: str, results: Results) -> None:
+def _summary(names: list[str], cells: list[str], unit: str, results: RunBuilder) -> None:
     if len(cells) != len(names) or not all(map(_FIGURE.fullmatch, cells)):
         return
     figures = dict(zip(names, map(float, cells), strict=True))
-    if results.source.is_cut():
+    if results.source.truncated():
         figures.popitem()
     value = figures.pop("median") if "median" in figures else figures.get("mean", 0)
-    results.logged("execution time", value, unit, figures)
+    results.add_logged("execution time", value, unit, figures)
 
 
-def _pass(found: re.Match[str], indent: int | None, open_: list[_Pass], results: Results) -> None:
+def _pass(
+    found: re.Match[str], indent: int | None, open_: list[_Pass], results: RunBuilder
+) -> None:
     """Where white space was collapsed, a pass's own and total time show what lies inside it."""
     total, own = float(found[2]), float(found[3])
     while open_ and (
@@ -84,6 +88,6 @@ def _pass(found: re.Match[str], indent: int | None, open_: list[_Pass], results:
     if open_:
         open_[-1].unspent -= total
     open_.append(_Pass(found[1], indent or 0, total - own))
-    entry = results.fresh("/".join(["passes", *(outer.name for outer in open_[-20:])]))
-    entry.state(total, "us")
+    entry = results.new_entry("/".join(["passes", *(outer.name for outer in open_[-20:])]))
+    entry.set_value(total, "us")
     entry.report("own time (s)", own / 1e6)

@@ -4,9 +4,9 @@ import json
 import re
 from typing import Any
 
-from perftrack.collect.formats.parsing.json_node import Node, parse
+from perftrack.collect.formats.parsing.json_node import JsonNode, parse
 from perftrack.collect.formats.parsing.source import Source
-from perftrack.collect.formats.parsing.trials import Tuning
+from perftrack.collect.formats.parsing.trials import TuningBuilder
 from perftrack.document import plain
 from perftrack.errors import PerftrackError
 from perftrack.model import Run, Status
@@ -32,22 +32,22 @@ def recognises(block: str) -> bool:
 
 
 def read_text(source: Source) -> list[Run]:
-    tuning = Tuning(source)
+    tuning = TuningBuilder(source)
     for line in source.lines():
         line = line.strip()
         if not (_BEGINNING.match(line) or (line.startswith("{") and recognises(line))):
             continue
         try:
-            record = Node(parse(line)[0])
+            record = JsonNode(parse(line)[0])
         except json.JSONDecodeError as error:
-            if source.is_cut():
+            if source.truncated():
                 continue
             raise PerftrackError(f"the record is broken: {error.msg.lower()}") from None
         _take(record, tuning)
     return tuning.runs()
 
 
-def _take(record: Node, tuning: Tuning) -> None:
+def _take(record: JsonNode, tuning: TuningBuilder) -> None:
     if isinstance(record.value, list):  # MetaSchedule: [workload, [trace, times, target, inputs]]
         costs, target, arguments = (record[1][index] for index in (1, 2, 3))
         name, code = f"workload {record[0].text()}", 0.0
@@ -75,13 +75,13 @@ def _take(record: Node, tuning: Tuning) -> None:
         tuning.passed(task, task.count, sum(times) / len(times) if times else -1)
 
 
-def _workload_key(key: Node) -> Node:
+def _workload_key(key: JsonNode) -> JsonNode:
     """JSON inside a string: a function's name or a hash, then its arguments."""
     try:
         parsed = parse(key.text())[0]
     except json.JSONDecodeError:
         parsed = None
-    return Node(parsed if isinstance(parsed, list) else [key.text()], key.steps)
+    return JsonNode(parsed if isinstance(parsed, list) else [key.text()], key.steps)
 
 
 def _compact(value: Any) -> str:

@@ -1,1 +1,1 @@
-"""`perftrack doctor`: what this machine and project are like, and what to do about it."""
+"""`perftrack doctor`: check the machine and the project, and suggest remedies."""

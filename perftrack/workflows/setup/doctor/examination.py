@@ -1,4 +1,4 @@
-"""Every check in turn. One that fails is a finding, and the rest still run."""
+"""Run every check. One that fails is reported, and the rest still run."""
 
 import platform
 from collections.abc import Iterator
@@ -13,21 +13,21 @@ from perftrack.errors import PerftrackError
 from perftrack.workflows.measure.request import Request, chosen_testbed
 from perftrack.workflows.project import Project
 from perftrack.workflows.setup.doctor.compilers import examine_compilers
-from perftrack.workflows.setup.doctor.finding import Finding
+from perftrack.workflows.setup.doctor.diagnosis import Diagnosis
 from perftrack.workflows.setup.doctor.gpu import examine_gpu, without_gpu
 from perftrack.workflows.setup.doctor.noise import examine_noise
 from perftrack.workflows.setup.doctor.project import examine_git, examine_store
 
 
-def examine(db: str | None) -> Iterator[Finding]:
+def examine(db: str | None) -> Iterator[Diagnosis]:
     project, mistake = Project.open(db, config=Config()), None
     try:
         project = Project.open(db, config=load_config(project.root))
     except PerftrackError as error:
         mistake = str(error)
     suite = project.config.suite
-    yield Finding("perftrack", f"{__version__} on Python {platform.python_version()}")
-    yield Finding("CPU", f"{facts.cpu_model()}; usable cores: {facts.usable_cores()}")
+    yield Diagnosis("perftrack", f"{__version__} on Python {platform.python_version()}")
+    yield Diagnosis("CPU", f"{facts.cpu_model()}; usable cores: {facts.usable_cores()}")
     gpu: Gpu | None = None
     try:
         found = list(examine_gpu(gpu := find_gpu()))
@@ -37,27 +37,27 @@ def examine(db: str | None) -> Iterator[Finding]:
     backend = {"auto": "cuda" if gpu else "cpu", "none": None}.get(suite, suite)
     yield from examine_compilers(backend)
     own = facts.testbed_name(None if backend == "cpu" else gpu)
-    yield Finding("testbed", chosen_testbed(Request(), project.config) or own)
+    yield Diagnosis("testbed", chosen_testbed(Request(), project.config) or own)
     if mistake:
-        yield Finding("settings", mistake, "error", f"correct {FILE_NAME}")
+        yield Diagnosis("settings", mistake, "error", f"correct {FILE_NAME}")
     else:
         yield _benchmarks(project, backend)
     yield from examine_git(project)
     yield from examine_store(project)
     noise = [*(finding for finding in found if finding.topic == "noise"), *examine_noise()]
-    yield from noise or [Finding("noise", "no cause found")]
+    yield from noise or [Diagnosis("noise", "no cause found")]
 
 
-def _benchmarks(project: Project, backend: str | None) -> Finding:
+def _benchmarks(project: Project, backend: str | None) -> Diagnosis:
     config = project.config
     if fault := Checkout(project.root, project.root, config, None).fault_for(backend):
         cause, _, remedy = fault.rpartition("; ")
-        return Finding("benchmarks", cause, "error", remedy)
+        return Diagnosis("benchmarks", cause, "error", remedy)
     where = f"in {config.suite_path}" if config.suite_path else "as installed"
     sources = [f"the {backend} suite, {where}"] if backend else []
     sources += [path.name for path in own_files(project.root)]
     sources += [f"the command {command.name}" for command in config.commands]
     if not sources:
         remedy = f"add benchmarks/bench_*.py, or a [[command]] to {FILE_NAME}"
-        return Finding("benchmarks", "there are none", "warning", remedy)
-    return Finding("benchmarks", "; ".join(sources))
+        return Diagnosis("benchmarks", "there are none", "warning", remedy)
+    return Diagnosis("benchmarks", "; ".join(sources))

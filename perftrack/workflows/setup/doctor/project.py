@@ -11,64 +11,68 @@ from perftrack.repo import GitError
 from perftrack.repo.command import git_text
 from perftrack.workflows.exchange.sync import BRANCH
 from perftrack.workflows.project import STATE_DIR, Project
-from perftrack.workflows.setup.doctor.finding import Finding
+from perftrack.workflows.setup.doctor.diagnosis import Diagnosis
 
 _LEAST_DISK_BYTES = 200 << 20
 _OLDEST_GIT = (2, 29)  # fetch --no-write-fetch-head
 
 
-def examine_git(project: Project) -> Iterator[Finding]:
+def examine_git(project: Project) -> Iterator[Diagnosis]:
     if not (repo := project.repo):
         text = f"{project.root} is in no repository, so runs have no commit and no trend"
-        yield Finding("git", text, "warning", "git init")
+        yield Diagnosis("git", text, "warning", "git init")
         return
     try:
         version = git_text(repo.root, "--version").split()[2]
         head, dirty = repo.head(), repo.uncommitted()
     except GitError as error:
-        yield Finding("git", str(error), "error", "make `git status` work here")
+        yield Diagnosis("git", str(error), "error", "make `git status` work here")
         return
     if tuple(int(n) for n in version.split(".")[:2] if n.isdecimal()) < _OLDEST_GIT:
-        yield Finding("git", f"{version} is too old for sync", "warning", "install 2.29 or later")
+        yield Diagnosis("git", f"{version} is too old for sync", "warning", "install 2.29 or later")
     if head:
         where = f"on {branch}" if (branch := repo.branch()) else "detached"
-        yield Finding("git", f"{version}; {head[:7]}, {where}")
+        yield Diagnosis("git", f"{version}; {head[:7]}, {where}")
     else:
-        yield Finding("git", "there is no commit to store a run under", "warning", "git commit")
+        yield Diagnosis("git", "there is no commit to store a run under", "warning", "git commit")
     if dirty:
         more = f" and {len(dirty) - 1} more" if len(dirty) > 1 else ""
         text = f"the tree is dirty ({dirty[0]}{more}), so runs stay out of trends"
-        yield Finding("git", text, "warning", "commit, or use: perftrack run --commit HEAD")
+        yield Diagnosis("git", text, "warning", "commit, or use: perftrack run --commit HEAD")
     if repo.is_shallow():
         text = "the clone is shallow, so trends and merge bases are cut short"
-        yield Finding("git", text, "warning", "git fetch --unshallow")
+        yield Diagnosis("git", text, "warning", "git fetch --unshallow")
 
 
-def examine_store(project: Project) -> Iterator[Finding]:
+def examine_store(project: Project) -> Iterator[Diagnosis]:
     try:
         with project.store() as store:
             store.verify()
             runs = store.summaries()
     except PerftrackError as error:
         cause, _, remedy = str(error).rpartition("; ")
-        yield Finding("store", cause or remedy, "error", remedy if cause else "")
+        yield Diagnosis("store", cause or remedy, "error", remedy if cause else "")
         return
     count = f"{len(runs):,} run{'s' * (len(runs) != 1)}" if store.exists else "not made yet"
-    yield Finding("store", f"{store.name}: {count}")
+    yield Diagnosis("store", f"{store.name}: {count}")
     if "://" not in store.name:
         yield from _disk(Path(store.name))
     known = {run.id[:12] for run in runs}
     for path in sorted((project.root / STATE_DIR).glob("perftrack-run-*.json")):
         if path.stem.rpartition("-")[2] not in known:
             remedy = f"perftrack import {shlex.quote(str(path))}"
-            yield Finding("store", "a finished run never reached it", "warning", remedy)
+            yield Diagnosis("store", "a finished run never reached it", "warning", remedy)
     if not runs and project.repo and project.repo.resolve(f"refs/remotes/origin/{BRANCH}"):
-        yield Finding("store", f"the team's runs are on origin/{BRANCH}", "note", "perftrack sync")
+        yield Diagnosis(
+            "store", f"the team's runs are on origin/{BRANCH}", "note", "perftrack sync"
+        )
 
 
-def _disk(file: Path) -> Iterator[Finding]:
+def _disk(file: Path) -> Iterator[Diagnosis]:
     folder = next(parent for parent in file.parents if os.path.exists(parent))  # noqa: PTH110
     if not (folder.is_dir() and os.access(folder, os.W_OK)):
-        yield Finding("store", f"{folder} cannot be written", "error", "name another with --db")
+        yield Diagnosis("store", f"{folder} cannot be written", "error", "name another with --db")
     elif (free := shutil.disk_usage(folder).free) < _LEAST_DISK_BYTES:
-        yield Finding("store", f"its disk has {free >> 20} MiB left", "warning", "free some space")
+        yield Diagnosis(
+            "store", f"its disk has {free >> 20} MiB left", "warning", "free some space"
+        )

@@ -1,4 +1,4 @@
-"""Deciding which files a repository lacks, and writing those. Nothing is ever overwritten."""
+"""Write the configuration, example and pipeline that a repository lacks. Never overwrite."""
 
 import os
 import re
@@ -65,7 +65,7 @@ class Scaffold:
 
 
 def initialise(project: Project, pipeline: Pipeline | None, copy_suite: bool) -> Scaffold:
-    """Everything is decided before anything is written, so bad input leaves no half of it."""
+    """Plan every file before writing any, so that bad input leaves nothing behind."""
     scaffold = Scaffold(project.root)
     suite_path = _add_suite(scaffold, project) if copy_suite else None
     if scaffold.lacks(FILE_NAME):

@@ -1,4 +1,4 @@
-"""Where a pipeline gets perftrack. Never by its name: on PyPI that is an unrelated package's."""
+"""Where a pipeline installs perftrack from. Never PyPI, where the name is another project's."""
 
 import json
 import re
@@ -16,7 +16,7 @@ _PINNED = re.compile(r"/[^@]*@([0-9a-f]{7,64}|v?\d+\.[\w.+-]+)")
 
 
 @dataclass(frozen=True)
-class Source:
+class InstallSource:
     location: str
     """A git URL with its revision, or a path as seen from the repository's root."""
     bundled: bool = False
@@ -30,21 +30,21 @@ class Source:
         return f"{self.location}[{extra}]"
 
 
-def choose_source(given: str | None, root: Path, wheel_folder: str) -> Source:
+def choose_source(given: str | None, root: Path, wheel_folder: str) -> InstallSource:
     """By default, the perftrack that is running: where it came from, or else a copy of it."""
     if given is not None and given != "wheel":
-        return Source(
+        return InstallSource(
             _checked_url(given) if re.search("[:@]", given) else _checked_path(given, root)
         )
     if given is None and PACKAGE.parent == root:
-        return Source(".")
+        return InstallSource(".")
     if given is None and (url := _installed_from()):
-        return Source(url)
-    return Source(f"./{wheel_folder}/{WHEEL_NAME}", bundled=True)
+        return InstallSource(url)
+    return InstallSource(f"./{wheel_folder}/{WHEEL_NAME}", bundled=True)
 
 
 def _installed_from() -> str | None:
-    """If that is a git URL which any runner can read."""
+    """The pinned git URL that perftrack was installed from, if it needs no credentials."""
     try:
         origin = json.loads(metadata.distribution("perftrack").read_text("direct_url.json") or "")
         url = f"git+{origin['url']}@{origin['vcs_info']['commit_id']}"

@@ -19,7 +19,7 @@ _TAGS = b"Wheel-Version: 1.0\nGenerator: perftrack\nRoot-Is-Purelib: true\nTag: 
 
 
 def build_wheel() -> bytes:
-    """It needs no build tool or network, and the same installation gives the same bytes."""
+    """Build a reproducible wheel from the installed files, with no build tool or network."""
     files = {f"{PACKAGE.name}/{name}": data for name, data in package_files(PACKAGE).items()}
     files |= {f"{_INFO}/{name}": text for name, text in _metadata().items()}
     record = [f"{name},sha256={_digest(data)},{len(data)}\n" for name, data in files.items()]

@@ -7,8 +7,8 @@ Level = Literal["ok", "note", "warning", "error"]
 
 
 @dataclass(frozen=True)
-class Finding:
-    """An error stops `run`; a warning bends or hides results; a note is about what is optional."""
+class Diagnosis:
+    """An error stops `run`, a warning may distort its results, and a note is only information."""
 
     topic: str
     text: str
