@@ -20,6 +20,7 @@ VERSION = 1
 MAX_DEPTH = 100
 
 Document = dict[str, Any]
+JsonPath = tuple[str | int, ...]
 
 _ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._+-]{0,127}")
 COMMIT = re.compile(r"[^\x00-\x20\x7f-][^\x00-\x1f\x7f]{0,254}")
@@ -28,6 +29,14 @@ _STATUSES = get_args(Status)
 _PLAIN_METRIC = {"unit", "better", "value", "samples"}
 _RUN_FIELDS = ("started", "branch", "dirty", "partial", "quick", "filter", "pair", "environment")
 _RESULT_FIELDS = ("message", "protocol", "version", "digest", "work", "params", "details")
+
+
+class JsonError(PerftrackError):
+    """A JSON value that its format does not allow. `steps` is the path to it."""
+
+    def __init__(self, message: str, steps: JsonPath = ()) -> None:
+        super().__init__(message)
+        self.steps = steps
 
 
 def to_document(run: Run) -> Document:
@@ -158,10 +167,12 @@ def from_document(document: Any) -> Run:
 
 
 def _result(entry: Any, index: int) -> Result:
-    _require(isinstance(entry, dict), f"results[{index}]", "an object", entry)
+    if not isinstance(entry, dict):
+        raise _mismatch(f"results[{index}]", "an object", entry, ("results", index))
     rest = {key: value for key, value in entry.items() if key != "metrics"}
     name, status = plain(rest.pop("name", None)), rest.pop("status", "ok")
-    _require(isinstance(name, str) and name != "", f"results[{index}].name", "a name", name)
+    if not (isinstance(name, str) and name):
+        raise _mismatch(f"results[{index}].name", "a name", name, ("results", index))
     try:
         if status not in _STATUSES:
             raise _mismatch("status", "one of " + ", ".join(_STATUSES), status)
@@ -186,7 +197,7 @@ def _result(entry: Any, index: int) -> Result:
             extra=rest,
         )
     except PerftrackError as error:
-        raise PerftrackError(f"result {name!r}: {error}") from None
+        raise JsonError(f"result {name!r}: {error}", ("results", index)) from None
 
 
 def _metric(name: str, entry: Any) -> Metric:
@@ -312,6 +323,6 @@ def _require(holds: bool, field: str, expected: str, found: Any) -> None:
         raise _mismatch(field, expected, found)
 
 
-def _mismatch(field: str, expected: str, found: Any) -> PerftrackError:
+def _mismatch(field: str, expected: str, found: Any, steps: JsonPath = ()) -> JsonError:
     shown = "nothing" if found is None else ascii(found)[:80]
-    return PerftrackError(f"{field} must be {expected}, but is {shown}")
+    return JsonError(f"{field} must be {expected}, but is {shown}", steps or (*field.split("."),))

@@ -79,7 +79,7 @@ class Database:
                 raise self.damaged(report.splitlines()[-1])
 
     def damaged(self, cause: str) -> PerftrackError:
-        return PerftrackError(f"the store {self.name} is damaged ({cause}); {_RESTORE}")
+        return PerftrackError(f"the store {self.name} is damaged ({cause})", _RESTORE)
 
     def _limit_waiting(self, connection: sa.Connection) -> None:
         if not self.is_sqlite:
@@ -130,7 +130,7 @@ class Database:
             advice = "free some space on its disk"
         else:
             advice = "check --db, PERFTRACK_DB or `db` in perftrack.toml"
-        return PerftrackError(f"cannot use the store {self.name}: {cause}; {advice}")
+        return PerftrackError(f"cannot use the store {self.name}: {cause}", advice)
 
 
 def _parse(location: str | Path) -> sa.URL:

@@ -28,12 +28,12 @@ __all__ = ["NAMES", "ReadOptions", "UnknownFormat", "read_bytes", "read_patch", 
 _DEFAULTS = ReadOptions()
 
 
-def read_path(path: str | Path, options: ReadOptions = _DEFAULTS) -> list[Run]:
-    """The runs in a file, a folder or standard input (`-`), oldest first."""
+def read_path(path: str | Path, options: ReadOptions = _DEFAULTS, label: str = "") -> list[Run]:
+    """The runs in a file, a folder or standard input (`-`). Messages call it `label`."""
     _check(options)
     if str(path) != "-" and Path(path).is_dir():
-        return read_folder(Path(path), options)
-    with _open(path, options) as source:
+        return read_folder(Path(path), label or str(Path(path)), options)
+    with _open(path, label, options) as source:
         return read_runs(source)[0]
 
 
@@ -46,15 +46,15 @@ def read_bytes(data: bytes, label: str, options: ReadOptions = _DEFAULTS) -> lis
 def read_patch(path: str | Path, options: ReadOptions = _DEFAULTS) -> tuple[Run, Run]:
     """The timings before and after a unified diff."""
     _check(options)
-    with _open(path, options) as source, locating_errors(source):
+    with _open(path, "", options) as source, locating_errors(source):
         before, after = with_warnings(list(patch.read_sides(source)), source)
     return before, after
 
 
-def _open(path: str | Path, options: ReadOptions) -> AbstractContextManager[Source]:
+def _open(path: str | Path, label: str, options: ReadOptions) -> AbstractContextManager[Source]:
     if str(path) == "-":
         return open_pipe(sys.stdin.buffer, "standard input", options)
-    return open_file(Path(path), options)
+    return open_file(Path(path), label or str(path), options)
 
 
 def _check(options: ReadOptions) -> None:

@@ -7,8 +7,9 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from perftrack.collect.formats import registry
-from perftrack.collect.formats.parsing.json_node import JsonError, JsonNode, line_of, parse
+from perftrack.collect.formats.parsing.json_node import JsonNode, line_of, parse
 from perftrack.collect.formats.parsing.source import Source
+from perftrack.document import JsonError
 from perftrack.errors import PerftrackError
 from perftrack.model import UNKNOWN_TESTBED, Result, Run
 
@@ -40,7 +41,8 @@ def locating_errors(source: Source) -> Iterator[None]:
     try:
         yield
     except UnknownFormat as error:
-        raise UnknownFormat(f"{source.label}: {error}") from None
+        causes = "; ".join([*source.warnings, error.cause])
+        raise UnknownFormat(f"{source.label}: {causes}", error.remedy) from None
     except PerftrackError as error:
         line = f", line {source.line}" if source.line else ""
         raise PerftrackError(f"{source.label}{line}: {error}") from None
@@ -70,7 +72,7 @@ def read_source(source: Source) -> tuple[list[Run], Sequence[str]]:
     for name in registry.GENERAL if not chosen and (summarised or not names) else ():
         if runs := _read_text(source, name):
             return runs, [name]
-    raise UnknownFormat(_explain_unknown(source, names[0] if names else chosen))
+    raise _unknown(source, names[0] if names else chosen)
 
 
 def _json_in_log(source: Source) -> list[Run] | None:
@@ -171,18 +173,16 @@ def _joined(runs: list[Run]) -> list[Run]:
     return [replace(runs[0], results=tuple(results.values()), testbed=testbed)]
 
 
-def _explain_unknown(source: Source, name: str | None) -> str:
+def _unknown(source: Source, name: str | None) -> UnknownFormat:
     known = f"the known formats are {', '.join(registry.NAMES)}"
     if not source.head.strip():
-        return f"the input is empty; {known}"
+        return UnknownFormat("the input is empty", known)
     for signature, advice in _BINARY.items():
         if source.head.startswith(signature):
-            return f"{advice}; {known}"
+            return UnknownFormat(advice, known)
     if name == "pattern":
-        return "no [[pattern]] in perftrack.toml matches any line"
+        return UnknownFormat("no [[pattern]] in perftrack.toml matches any line")
     if name:
-        return f"no whole result in the format {name} was found; {known}"
-    return (
-        f"unknown format; {known}. Name one with --format, or describe your own lines with a "
-        "[[pattern]] in perftrack.toml"
-    )
+        return UnknownFormat(f"no whole result in the format {name} was found", known)
+    own = "Name one with --format, or describe your own lines with a [[pattern]] in perftrack.toml"
+    return UnknownFormat("unknown format", f"{known}. {own}")

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
-from perftrack.collect.formats.detection import UnknownFormat, locating_errors, read_source
+from perftrack.collect.formats.detection import locating_errors, read_source
 from perftrack.collect.formats.options import MAX_BYTES, ReadOptions
 from perftrack.collect.formats.parsing import mail
 from perftrack.collect.formats.parsing.source import Source, too_large
@@ -18,16 +18,16 @@ from perftrack.model import Run
 
 
 @contextmanager
-def open_file(path: Path, options: ReadOptions) -> Iterator[Source]:
+def open_file(path: Path, label: str, options: ReadOptions) -> Iterator[Source]:
     try:
         stream = path.open("rb")
     except OSError as error:
-        raise PerftrackError(f"cannot read {path}: {error.strerror}") from None
+        raise PerftrackError(f"cannot read {label}: {error.strerror}") from None
     with stream:
         if path.is_file():
-            yield open_stream(stream, str(path), options, path)
+            yield open_stream(stream, label, options, path)
         else:
-            with open_pipe(stream, str(path), options) as source:
+            with open_pipe(stream, label, options) as source:
                 yield source
 
 
@@ -60,10 +60,7 @@ def read_runs(source: Source) -> tuple[list[Run], Sequence[str]]:
     with locating_errors(source):
         if chosen == "patch" or (chosen is None and patch.is_patch(source)):
             return with_warnings(list(patch.read_sides(source)), source), ["patch"]
-        try:
-            runs, formats = read_source(source)
-        except UnknownFormat as error:
-            raise UnknownFormat("; ".join([*source.warnings, str(error)])) from None
+        runs, formats = read_source(source)
     return with_warnings(runs, source), formats
 
 

@@ -17,7 +17,7 @@ _LABELLED = {"log", "pattern", "tvm-log", "tvm-profile"}
 _NOT_RESULTS = {".png", ".jpg", ".jpeg", ".gif", ".svg", ".pdf", ".bin", ".db", ".sqlite", ".so"}
 
 
-def read_folder(folder: Path, options: ReadOptions) -> list[Run]:
+def read_folder(folder: Path, label: str, options: ReadOptions) -> list[Run]:
     """Files that name their commit are runs of their own; the rest make one run a testbed."""
     loose: dict[str, list[tuple[str, bool, Run]]] = {}
     unread: list[str] = []
@@ -26,7 +26,7 @@ def read_folder(folder: Path, options: ReadOptions) -> list[Run]:
         relative = path.relative_to(folder).as_posix()
         relative = relative.encode(errors="surrogateescape").decode(errors="replace")
         try:
-            with open_file(path, options) as source:
+            with open_file(path, f"{label}/{relative}", options) as source:
                 runs, formats = read_runs(source)
         except UnknownFormat:
             unread.append(relative)
@@ -40,8 +40,8 @@ def read_folder(folder: Path, options: ReadOptions) -> list[Run]:
     runs = [*sorted(whole, key=lambda run: run.started or ""), *map(_merged, loose.values())]
     if not runs:
         raise UnknownFormat(
-            f"{folder}: no file in the folder holds results; "
-            f"the known formats are {', '.join(registry.NAMES)}"
+            f"{label}: no file in the folder holds results",
+            f"the known formats are {', '.join(registry.NAMES)}",
         )
     if unread:
         listed = ", ".join(unread[:5]) + (f" and {len(unread) - 5} more" if unread[5:] else "")

@@ -80,9 +80,7 @@ def read_git_log(
         except PerftrackError as error:
             # History cannot be repaired, so one bad version must not keep the others out.
             problem = str(error)
-            warn(
-                f"left out: {problem.split(';')[0] if isinstance(error, UnknownFormat) else error}"
-            )
+            warn(f"left out: {error.cause if isinstance(error, UnknownFormat) else error}")
             continue
         _report_warnings(runs, label, warn, told)
         for run in _on_testbed(runs, testbed, label):
@@ -178,8 +176,4 @@ def _read_tree(
                 target.parent.mkdir(parents=True, exist_ok=True)
                 target.write_bytes(content)
         copy = Path(scratch, path.resolve().relative_to(root.resolve()))
-        try:
-            return read_path(copy, options)
-        except PerftrackError as error:
-            inner = str(error).replace(f"{copy}/", f"{label}: ").replace(str(copy), label)
-            raise type(error)(inner) from None
+        return read_path(copy, options, label)

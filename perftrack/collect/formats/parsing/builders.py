@@ -22,7 +22,7 @@ from perftrack.units import Better, Unit, conversion, magnitude, parse_unit, tid
 NUMBER = r"(?:\d{1,30}+(?:\.\d{0,40}+)?+|\.\d{1,40}+)(?:[eE][-+]?\d{1,3}+)?+"
 TIME_UNIT = r"(?:(?:[munpµμ]|Âµ|milli|micro|nano)?(?:seconds?|secs?|s)|minutes?|mins?)"
 
-NO_UNIT = "The time is printed without a unit and was read as seconds; --unit overrides that."
+_NO_UNIT = "is printed without a unit and was read as seconds; --unit overrides that"
 _HASH = re.compile(r"[0-9a-fA-F]{7,64}")
 _MOST_NUMBERED = 10
 _METRIC_OF = {"s": TIME, "b/s": "bandwidth", "flop/s": "flop_rate"}
@@ -137,8 +137,8 @@ class ResultBuilder:
     ) -> tuple[_Series, Unit, float] | None:
         options = self._source.options
         if not unit and not options.unit:
-            self.warn(NO_UNIT)
-            self._source.warn(NO_UNIT.replace("The time", "a time").rstrip("."))
+            self.warn(f"The time {_NO_UNIT}.")
+            self._source.warn(f"a time {_NO_UNIT}")
         written = unit or options.unit or "s"
         parsed = parse_unit(written)
         direction = better or parsed.better or options.better

@@ -10,10 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from perftrack.collect.formats.options import MAX_JSON_BYTES
-from perftrack.document import MAX_DEPTH, are_plain_times, plain
+from perftrack.document import MAX_DEPTH, JsonError, JsonPath, are_plain_times, plain
 from perftrack.errors import PerftrackError
-
-JsonPath = tuple[str | int, ...]
 
 _DECODER = json.JSONDecoder(strict=False)
 _SPACE = re.compile(r"[\s,:]*+")
@@ -21,14 +19,6 @@ _STRING = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"')
 _BRACKETS = bytes.maketrans(b"{}", b"[]")
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 _TOO_DEEP = f"the JSON is nested deeper than the limit of {MAX_DEPTH} levels"
-
-
-class JsonError(PerftrackError):
-    """A value that its format does not allow. `steps` is the path to it."""
-
-    def __init__(self, message: str, steps: JsonPath) -> None:
-        super().__init__(message)
-        self.steps = steps
 
 
 class JsonNode:
@@ -135,11 +125,11 @@ def read_sibling(path: Path | None, name: str) -> JsonNode:
     if path is None or not (file := path.parent / name).is_file():
         return JsonNode(None)
     if file.stat().st_size > MAX_JSON_BYTES:
-        raise PerftrackError(f"{file} is larger than the limit of {MAX_JSON_BYTES >> 20} MiB")
+        raise PerftrackError(f"{name} is larger than the limit of {MAX_JSON_BYTES >> 20} MiB")
     try:
         return JsonNode(parse(file.read_text("utf-8-sig", "replace").lstrip())[0])
     except json.JSONDecodeError as error:
-        raise PerftrackError(f"{file} is broken at its line {error.lineno}") from None
+        raise PerftrackError(f"{name} is broken at its line {error.lineno}") from None
 
 
 def line_of(text: str, start: int, steps: JsonPath) -> int:

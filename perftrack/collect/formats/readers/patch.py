@@ -67,8 +67,8 @@ def read_sides(source: Source) -> tuple[Run, Run]:
     )
     if not before.results and not after.results:
         raise UnknownFormat(
-            "; ".join([*source.warnings, "the patch holds no timings in a known format"])
-            + "; a table or JSON needs the whole file, as `git diff -U100000` gives it"
+            "the patch holds no timings in a known format",
+            "a table or JSON needs the whole file, as `git diff -U100000` gives it",
         )
     return before, after
 

@@ -26,5 +26,4 @@ def _c(level: Level) -> Iterator[Diagnosis]:
         yield Diagnosis("C compiler", f"{version}; CPU kernels use {isa.choose_isa().name}")
         compiler.load(isa.PROBE, (compiler.OPENMP, "-include", "omp.h"), found)
     except (Skip, BuildError, ValueError, OSError) as error:
-        cause, _, remedy = str(error).partition("\n")[0].partition("; ")
-        yield Diagnosis("C compiler", cause, level, remedy or "the CPU suite cannot run until then")
+        yield Diagnosis("C compiler", str(error), level, "the CPU suite cannot run until then")

@@ -51,8 +51,7 @@ def examine(db: str | None) -> Iterator[Diagnosis]:
 def _benchmarks(project: Project, backend: str | None) -> Diagnosis:
     config = project.config
     if fault := Checkout(project.root, project.root, config, None).fault_for(backend):
-        cause, _, remedy = fault.rpartition("; ")
-        return Diagnosis("benchmarks", cause, "error", remedy)
+        return Diagnosis("benchmarks", fault, "error", f"make the copy, or correct {FILE_NAME}")
     where = f"in {config.suite_path}" if config.suite_path else "as installed"
     sources = [f"the {backend} suite, {where}"] if backend else []
     sources += [path.name for path in own_files(project.root)]

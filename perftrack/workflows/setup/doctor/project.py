@@ -50,8 +50,7 @@ def examine_store(project: Project) -> Iterator[Diagnosis]:
             store.verify()
             runs = store.summaries()
     except PerftrackError as error:
-        cause, _, remedy = str(error).rpartition("; ")
-        yield Diagnosis("store", cause or remedy, "error", remedy if cause else "")
+        yield Diagnosis("store", error.cause, "error", error.remedy)
         return
     count = f"{len(runs):,} run{'s' * (len(runs) != 1)}" if store.exists else "not made yet"
     yield Diagnosis("store", f"{store.name}: {count}")
