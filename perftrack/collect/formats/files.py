@@ -65,6 +65,4 @@ def read_runs(source: Source) -> tuple[list[Run], Sequence[str]]:
 
 
 def with_warnings(runs: list[Run], source: Source) -> list[Run]:
-    if not source.warnings:
-        return runs
     return [replace(run, warnings=(*run.warnings, *source.warnings)) for run in runs]

@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from perftrack.collect.formats.options import MAX_JSON_BYTES
+from perftrack.collect.formats.options import ReadOptions
+from perftrack.collect.formats.parsing.source import Source
 from perftrack.document import MAX_DEPTH, JsonError, JsonPath, are_plain_times, plain
 from perftrack.errors import PerftrackError
 
@@ -124,10 +125,9 @@ def read_sibling(path: Path | None, name: str) -> JsonNode:
     """The JSON file of that name in the same folder, or nothing if it is not there."""
     if path is None or not (file := path.parent / name).is_file():
         return JsonNode(None)
-    if file.stat().st_size > MAX_JSON_BYTES:
-        raise PerftrackError(f"{name} is larger than the limit of {MAX_JSON_BYTES >> 20} MiB")
     try:
-        return JsonNode(parse(file.read_text("utf-8-sig", "replace").lstrip())[0])
+        with file.open("rb") as stream:
+            return JsonNode(parse(Source(stream, name, ReadOptions()).text().lstrip())[0])
     except json.JSONDecodeError as error:
         raise PerftrackError(f"{name} is broken at its line {error.lineno}") from None
 

@@ -6,30 +6,21 @@ import io
 import re
 import zlib
 from collections.abc import Iterator
+from itertools import dropwhile, islice
 from pathlib import Path
 from typing import IO
+
+import chardet
 
 from perftrack.collect.formats.options import MAX_BYTES, MAX_JSON_BYTES, MAX_LINE, ReadOptions
 from perftrack.collect.formats.parsing.cleaning import clean
 from perftrack.errors import PerftrackError
 
 _CHUNK = 1 << 18
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252".split()  # noqa: SIM905
+# A micro sign in a file that mixes UTF-8 and Windows-1252. Losing it would turn µs into s.
+_GARBLED_MICRO = re.compile(r"(?<![^\W\d_])(?:Î¼|\ufffd)(?=s)")
 _HTML = re.compile(r"\s*+<(?:!doctype html|html)", re.IGNORECASE)
-
-
-def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    """Bytes that are not UTF-8 most often come from a spreadsheet or a Windows console."""
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-codecs.register_error("perftrack-1252", _as_windows_1252)
 
 
 class Source:
@@ -49,8 +40,11 @@ class Source:
         stream.seek(0)
         self._gzipped = stream.read(2) == b"\x1f\x8b"
         self.size = self._measure()
-        first = next(self._chunks(), b"")
-        self._encoding = _encoding(first)
+        # A log may be plain ASCII for megabytes before the character that shows its encoding.
+        telling = dropwhile(bytes.isascii, self._chunks())
+        sample = b"".join(islice(telling, 2)) or next(self._chunks(), b"")
+        found = chardet.detect(sample, max_bytes=2 * _CHUNK, include_encodings=_ENCODINGS)
+        self._encoding = found["encoding"] or "cp1252"
         self.head = next(self._decoded(), "")[:65536]
         self._markup = label.endswith((".html", ".htm")) or bool(_HTML.match(self.head))
 
@@ -105,29 +99,28 @@ class Source:
         if not self._gzipped:
             yield from iter(lambda: self._stream.read(_CHUNK), b"")
             return
-        pieces: list[bytes] = []
-        held = 0
+        chunk = bytearray()
         try:
             with gzip.GzipFile(fileobj=self._stream, mode="rb") as stream:
                 # `read` would drop what it had already decompressed when the data breaks off.
-                while piece := stream.read1(_CHUNK):
-                    pieces.append(piece)
-                    if (held := held + len(piece)) >= _CHUNK:
-                        yield b"".join(pieces)
-                        pieces, held = [], 0
+                while piece := stream.read1(_CHUNK - len(chunk)):
+                    chunk += piece
+                    if len(chunk) == _CHUNK:
+                        yield bytes(chunk)
+                        chunk.clear()
         except EOFError:
             self.warn("the gzip data is truncated; what is whole was read")
         except (gzip.BadGzipFile, zlib.error) as error:
             raise PerftrackError(f"the gzip data is damaged: {error}") from None
-        yield b"".join(pieces)
+        yield bytes(chunk)
 
     def _decoded(self) -> Iterator[str]:
-        errors = "perftrack-1252" if self._encoding == "utf-8-sig" else "replace"
         decoder = io.IncrementalNewlineDecoder(
-            codecs.getincrementaldecoder(self._encoding)(errors), translate=True
+            codecs.getincrementaldecoder(self._encoding)("replace"), translate=True
         )
         for chunk in self._chunks():
-            yield decoder.decode(chunk.replace(b"\r\r\n", b"\r\n"))
+            text = decoder.decode(chunk.replace(b"\r\r\n", b"\r\n"))
+            yield _GARBLED_MICRO.sub("µ", text) if "Î" in text or "\ufffd" in text else text
         yield decoder.decode(b"", final=True)
 
     def _blocks(self) -> Iterator[str]:
@@ -152,15 +145,3 @@ class Source:
 
 def too_large(when: str = "") -> str:
     return f"the input is larger than the limit of {MAX_BYTES >> 30} GiB{when}; split it"
-
-
-def _encoding(start: bytes) -> str:
-    for mark, encoding in _BOMS:
-        if start.startswith(mark):
-            return encoding
-    even, odd = start[0:200:2], start[1:200:2]
-    if odd.count(0) > len(odd) / 2 and 0 not in even:
-        return "utf-16-le"
-    if even.count(0) > len(even) / 2 and 0 not in odd:
-        return "utf-16-be"
-    return "utf-8-sig"

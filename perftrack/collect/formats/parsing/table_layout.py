@@ -132,9 +132,8 @@ def _at(
     columns = classify(header, rows[:200], given)
     plain = "name" in columns.roles and any(not m.stem for m in columns.measures)
     figures = any(is_number(row[m.index]) for row in rows[:5] for m in columns.measures)
-    return (
-        TableLayout(header, skip, delimiter, cleaned, columns, rows) if plain or figures else None
-    )
+    layout = TableLayout(header, skip, delimiter, cleaned, columns, rows)
+    return layout if plain or figures else None
 
 
 def _may_head_a_table(header: list[str], lines: list[str], delimiter: str, given: bool) -> bool:

@@ -48,9 +48,7 @@ def read_json(root: JsonNode, source: Source) -> list[Run]:
             parts.append(f"sample {record['sample_id'].text()}")
         results = runs.setdefault(model or usual, RunBuilder(source))
         _take(record, results.new_entry("/".join(parts) or "kernel"))
-    return [
-        run for model, results in runs.items() for run in results.runs(testbed=testbed_of(model))
-    ]
+    return [run for gpu, results in runs.items() for run in results.runs(testbed=testbed_of(gpu))]
 
 
 def _statistics(record: JsonNode) -> JsonNode:

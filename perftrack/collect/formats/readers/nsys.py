@@ -100,9 +100,7 @@ def _aligned(heading_line: str, line: str, spans: list[tuple[int, int]]) -> dict
 def _by_words(headings: list[str], figures: int, line: str) -> dict[str, str]:
     """A row whose white space was collapsed. The words after the figures end in the name."""
     cells = line.split(None, figures)
-    if len(cells) <= figures or any(
-        parse_number(cell.rstrip("%")) is None for cell in cells[:figures]
-    ):
+    if len(cells) <= figures or None in (parse_number(c.rstrip("%")) for c in cells[:figures]):
         return {}
     words = cells[-1].split()[1 if "Style" in headings else 0 :]
     return dict(
@@ -167,11 +165,8 @@ def _take(cells: Mapping[str, str], delimiter: str, results: RunBuilder) -> None
     else:
         entry = results.new_entry(kind + name)
         spread = {"min": "min", "max": "max", "mean": "avg", "std": "stddev"}
-        entry.set_value(
-            value,
-            unit,
-            spread={k: parse_number(row.get(c, ""), delimiter) for k, c in spread.items()},
-        )
+        known = {key: parse_number(row.get(c, ""), delimiter) for key, c in spread.items()}
+        entry.set_value(value, unit, spread=known)
         for key in ("instances", "count", "num calls"):
             entry.report(key, parse_number(row.get(key, ""), delimiter))
     if kind in ("", "gpu ranges/"):

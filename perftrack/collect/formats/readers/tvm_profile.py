@@ -60,9 +60,8 @@ def read_text(source: Source) -> list[Run]:
                 continue
             listed = re.findall(NUMBER, text.rpartition("[")[2]) if text.endswith("]") else []
             samples = [map(float, listed)] if column == 2 and len(listed) > 1 else []
-            results.new_entry(f"{heading}/{cells[0]}").set_value(
-                float(figure), unit, samples=samples
-            )
+            entry = results.new_entry(f"{heading}/{cells[0]}")
+            entry.set_value(float(figure), unit, samples=samples)
     return results.runs()
 
 

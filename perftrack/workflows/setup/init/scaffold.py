@@ -178,7 +178,7 @@ def _dependencies(root: Path) -> list[str]:
     found = ["-r requirements.txt"] if (root / "requirements.txt").is_file() else []
     is_package = (root / "setup.py").is_file()
     with suppress(OSError, ValueError):
-        tables = tomllib.loads((root / "pyproject.toml").read_text(encoding="utf-8"))
+        tables = tomllib.loads((root / "pyproject.toml").read_text(encoding="utf-8-sig"))
         is_package |= "build-system" in tables or "project" in tables
     return found + ["--editable ."] * is_package
 

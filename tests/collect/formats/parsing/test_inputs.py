@@ -41,8 +41,20 @@ def test_every_format_reads_the_same_in_disguise(disguise):
         assert outline(read(disguised)) == outline(read(fixture(name))), name
 
 
-def test_text_from_a_windows_console_is_read():
-    assert outline(read("Größe: 2 µs\n".encode("cp1252"))) == {"Größe": 2e-6}
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+)
+@pytest.mark.parametrize("before", ["", "\x1b[1m\x1b[0m", ("building" * 40 + "\n") * 1000], ids=len)
+def test_the_encoding_is_found_however_late_it_shows(encoding, before):
+    data = f"{before}Größe: 2 µs\n".encode(encoding)
+    assert outline(read(data)) == outline(read(gzip.compress(data, 1))) == {"Größe": 2e-6}
+
+
+@pytest.mark.parametrize("micro", ["µ".encode(), "μ".encode(), "µ".encode("cp1252")])
+@pytest.mark.parametrize("other", ["é".encode(), "é".encode("cp1252"), "\ufeff".encode()])
+def test_mixed_encodings_never_turn_microseconds_into_seconds(micro, other):
+    data = other + b"\nname,time (" + micro + b"s)\na,2\n"
+    assert outline(read(data)) == {"a": 2e-6}
 
 
 def test_lines_that_straddle_blocks_are_read_whole(monkeypatch):
