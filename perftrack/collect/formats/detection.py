@@ -1,4 +1,4 @@
-"""Telling an input's format from its content, and reading it."""
+"""Detect an input's format from its content, and run the matching readers."""
 
 import json
 import re
@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
-from perftrack.collect.formats import table
-from perftrack.collect.formats.node import Misfit, Node, line_of, parse
-from perftrack.collect.formats.source import Source
+from perftrack.collect.formats import registry
+from perftrack.collect.formats.parsing.json_node import JsonNode, line_of, parse
+from perftrack.collect.formats.parsing.source import Source
+from perftrack.document import JsonError
 from perftrack.errors import PerftrackError
 from perftrack.model import UNKNOWN_TESTBED, Result, Run
 
@@ -19,8 +20,8 @@ _JSON_IN_LOG = re.compile(
 )
 _MOST_AROUND_JSON = 32 << 20
 # Pages of documentation and TVM's scripts print times of their own between the tables.
-_WITH_LABELS = {"tvm-log", "tvm-profile", "sphinx-gallery"}
-# These print a rounded summary even while they write JSON, which then says more.
+_WITH_LOG_LINES = {"tvm-log", "tvm-profile", "sphinx-gallery"}
+# These print a rounded summary beside their JSON. The JSON is preferred.
 _SUMMARIES = {"hyperfine", "pyperf", "pytest-benchmark"}
 _BINARY = {
     "PK\x03\x04": "this is a zip archive or a workbook; unpack it or save it as CSV",
@@ -30,17 +31,18 @@ _BINARY = {
 }
 
 
-class Unrecognised(PerftrackError):
-    """An input in no known format, as against a broken one. A folder may hold such files."""
+class UnknownFormat(PerftrackError):
+    """The input is in no known format. In a folder it is skipped, unlike a broken file."""
 
 
 @contextmanager
-def located(source: Source) -> Iterator[None]:
-    """Put the input's name and the line last read in front of an error."""
+def locating_errors(source: Source) -> Iterator[None]:
+    """Prefix an error with the input's name and the number of the line last read."""
     try:
         yield
-    except Unrecognised as error:
-        raise Unrecognised(f"{source.label}: {error}") from None
+    except UnknownFormat as error:
+        causes = "; ".join([*source.warnings, error.cause])
+        raise UnknownFormat(f"{source.label}: {causes}", error.remedy) from None
     except PerftrackError as error:
         line = f", line {source.line}" if source.line else ""
         raise PerftrackError(f"{source.label}{line}: {error}") from None
@@ -54,11 +56,11 @@ def read_source(source: Source) -> tuple[list[Run], Sequence[str]]:
     if chosen is None:
         names = _harnesses(source)
     else:
-        names = [chosen] if chosen in table.TEXT or chosen in table.GENERAL else []
+        names = [chosen] if chosen in registry.TEXT or chosen in registry.GENERAL else []
     summarised = bool(names) and _SUMMARIES.issuperset(names)
     if summarised and (runs := _json_in_log(source)):
         return runs, ()
-    if _WITH_LABELS.intersection(names):
+    if _WITH_LOG_LINES.intersection(names):
         names.append("log")
     if names and not chosen and source.options.patterns:
         names.append("pattern")
@@ -67,28 +69,28 @@ def read_source(source: Source) -> tuple[list[Run], Sequence[str]]:
         return _joined([run for runs in found.values() for run in runs]), list(found)
     if not summarised and (runs := _json_in_log(source)) is not None:
         return runs, ()
-    for name in table.GENERAL if not chosen and (summarised or not names) else ():
+    for name in registry.GENERAL if not chosen and (summarised or not names) else ():
         if runs := _read_text(source, name):
             return runs, [name]
-    raise Unrecognised(_why_not(source, names[0] if names else chosen))
+    raise _unknown(source, names[0] if names else chosen)
 
 
 def _json_in_log(source: Source) -> list[Run] | None:
-    if source.size > _MOST_AROUND_JSON or source.options.format not in (None, *table.JSON):
+    if source.size > _MOST_AROUND_JSON or source.options.format not in (None, *registry.JSON):
         return None
     return _read_json(source, "".join(source.blocks()), strict=False)
 
 
 def _harnesses(source: Source) -> list[str]:
-    waiting = {name: table.text_format(name) for name in table.TEXT}
+    waiting = {name: registry.text_format(name) for name in registry.TEXT}
     for block in source.blocks():
         waiting = {name: form for name, form in waiting.items() if not form.recognises(block)}
-    return [name for name in table.TEXT if name not in waiting]
+    return [name for name in registry.TEXT if name not in waiting]
 
 
 def _read_text(source: Source, name: str) -> list[Run]:
     source.line = 0
-    runs = table.text_format(name).read_text(source)
+    runs = registry.text_format(name).read_text(source)
     # A spreadsheet or an editor may leave the last line end out; a program does not.
     if runs and source.unterminated and name != "csv":
         source.warn(
@@ -99,9 +101,9 @@ def _read_text(source: Source, name: str) -> list[Run]:
 
 
 def _is_json(source: Source) -> bool:
-    """False too for a log of JSON lines, which is streamed like any other log."""
+    """Whether the input is JSON documents. JSON Lines are not: they are streamed as a log."""
     chosen = source.options.format
-    if (chosen and chosen not in table.JSON) or not (start := _JSON_START.match(source.head)):
+    if (chosen and chosen not in registry.JSON) or not (start := _JSON_START.match(source.head)):
         return False
     line, _, rest = source.head[start.end() :].partition("\n")
     if not rest.strip(" \t\n;"):
@@ -110,11 +112,11 @@ def _is_json(source: Source) -> bool:
         first = parse(line)[0]
     except json.JSONDecodeError:
         return True
-    return any(form.accepts(first) for form in table.json_formats(chosen))
+    return any(form.accepts(first) for form in registry.json_formats(chosen))
 
 
 def _read_json(source: Source, text: str, strict: bool) -> list[Run] | None:
-    """The runs in JSON values that fill the text, or else that lie among the lines of a log."""
+    """Read JSON values: the whole text if `strict`, else those embedded in a log."""
     chosen = source.options.format
     runs: list[Run] | None = None
     position = misses = 0
@@ -134,16 +136,16 @@ def _read_json(source: Source, text: str, strict: bool) -> list[Run] | None:
             cut = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")
             cause = "it is truncated" if cut else f"{error.msg.lower()} (column {error.colno})"
             raise PerftrackError(f"the JSON is broken: {cause}") from None
-        forms = table.json_formats(chosen)
+        forms = registry.json_formats(chosen)
         form = next((f for f in forms if (chosen and strict) or f.accepts(data)), None)
         if form is None:
             misses += 1
             continue
         try:
             runs = runs or []
-            runs += form.read_json(Node(data), source)
+            runs += form.read_json(JsonNode(data), source)
         except PerftrackError as error:
-            source.line = line_of(text, start, error.steps if isinstance(error, Misfit) else ())
+            source.line = line_of(text, start, error.steps if isinstance(error, JsonError) else ())
             raise
     if strict and runs is not None and text[position:].lstrip().startswith(("{", "}", "]", ",")):
         source.line = text.count("\n", 0, len(text) - len(text[position:].lstrip())) + 1
@@ -152,7 +154,7 @@ def _read_json(source: Source, text: str, strict: bool) -> list[Run] | None:
 
 
 def _are_parts(runs: list[Run]) -> bool:
-    """Whether these are the reports of one measurement, as against repeats or a history."""
+    """Whether these are parts of one measurement, and not repeats or a history."""
     if any(run.id or run.commit for run in runs):
         return False
     names = [result.name for run in runs for result in run.results]
@@ -160,7 +162,7 @@ def _are_parts(runs: list[Run]) -> bool:
 
 
 def _joined(runs: list[Run]) -> list[Run]:
-    """What several formats found in one log is one run, where it is of one commit and testbed."""
+    """Merge the runs that several readers found in one log, if commit and testbed agree."""
     testbeds = {run.testbed.name: run.testbed for run in runs if run.testbed != UNKNOWN_TESTBED}
     if len(runs) == 1 or len(testbeds) > 1 or len({run.commit for run in runs}) > 1:
         return runs
@@ -171,18 +173,16 @@ def _joined(runs: list[Run]) -> list[Run]:
     return [replace(runs[0], results=tuple(results.values()), testbed=testbed)]
 
 
-def _why_not(source: Source, name: str | None) -> str:
-    known = f"the known formats are {', '.join(table.NAMES)}"
+def _unknown(source: Source, name: str | None) -> UnknownFormat:
+    known = f"the known formats are {', '.join(registry.NAMES)}"
     if not source.head.strip():
-        return f"the input is empty; {known}"
+        return UnknownFormat("the input is empty", known)
     for signature, advice in _BINARY.items():
         if source.head.startswith(signature):
-            return f"{advice}; {known}"
+            return UnknownFormat(advice, known)
     if name == "pattern":
-        return "no [[pattern]] in perftrack.toml matches any line"
+        return UnknownFormat("no [[pattern]] in perftrack.toml matches any line")
     if name:
-        return f"no whole result in the format {name} was found; {known}"
-    return (
-        f"unknown format; {known}. Name one with --format, or describe your own lines with a "
-        "[[pattern]] in perftrack.toml"
-    )
+        return UnknownFormat(f"no whole result in the format {name} was found", known)
+    own = "Name one with --format, or describe your own lines with a [[pattern]] in perftrack.toml"
+    return UnknownFormat("unknown format", f"{known}. {own}")

@@ -1,4 +1,4 @@
-"""One file, standard input or a command's output, read into runs."""
+"""Open a file, a pipe or a command's output, and read it into runs."""
 
 import io
 import tempfile
@@ -8,25 +8,26 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
-from perftrack.collect.formats import mail, patch
-from perftrack.collect.formats.detection import Unrecognised, located, read_source
+from perftrack.collect.formats.detection import locating_errors, read_source
 from perftrack.collect.formats.options import MAX_BYTES, ReadOptions
-from perftrack.collect.formats.source import Source, too_large
+from perftrack.collect.formats.parsing import mail
+from perftrack.collect.formats.parsing.source import Source, too_large
+from perftrack.collect.formats.readers import patch
 from perftrack.errors import PerftrackError
 from perftrack.model import Run
 
 
 @contextmanager
-def open_file(path: Path, options: ReadOptions) -> Iterator[Source]:
+def open_file(path: Path, label: str, options: ReadOptions) -> Iterator[Source]:
     try:
         stream = path.open("rb")
     except OSError as error:
-        raise PerftrackError(f"cannot read {path}: {error.strerror}") from None
+        raise PerftrackError(f"cannot read {label}: {error.strerror}") from None
     with stream:
         if path.is_file():
-            yield open_stream(stream, str(path), options, path)
+            yield open_stream(stream, label, options, path)
         else:
-            with open_pipe(stream, str(path), options) as source:
+            with open_pipe(stream, label, options) as source:
                 yield source
 
 
@@ -54,19 +55,14 @@ def open_stream(
 
 
 def read_runs(source: Source) -> tuple[list[Run], Sequence[str]]:
-    """The runs of one input with its warnings on them, and the text formats they came from."""
+    """An input's runs, with its warnings attached, and the names of the text formats read."""
     chosen = source.options.format
-    with located(source):
+    with locating_errors(source):
         if chosen == "patch" or (chosen is None and patch.is_patch(source)):
             return with_warnings(list(patch.read_sides(source)), source), ["patch"]
-        try:
-            runs, formats = read_source(source)
-        except Unrecognised as error:
-            raise Unrecognised("; ".join([*source.warnings, str(error)])) from None
+        runs, formats = read_source(source)
     return with_warnings(runs, source), formats
 
 
 def with_warnings(runs: list[Run], source: Source) -> list[Run]:
-    if not source.warnings:
-        return runs
     return [replace(run, warnings=(*run.warnings, *source.warnings)) for run in runs]

@@ -1,4 +1,4 @@
-"""A folder: a harness's own tree of results, or any number of logs."""
+"""Read a folder: a harness's result tree, or any number of logs."""
 
 import os
 from collections import Counter
@@ -6,18 +6,18 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from perftrack.collect.formats import table
-from perftrack.collect.formats.detection import Unrecognised
+from perftrack.collect.formats import registry
+from perftrack.collect.formats.detection import UnknownFormat
 from perftrack.collect.formats.files import open_file, read_runs
 from perftrack.collect.formats.options import ReadOptions
 from perftrack.model import Result, Run
 
-# Names in these formats are labels that any two programs may share.
+# Names in these formats are free labels, such as `total`, which unrelated logs may share.
 _LABELLED = {"log", "pattern", "tvm-log", "tvm-profile"}
 _NOT_RESULTS = {".png", ".jpg", ".jpeg", ".gif", ".svg", ".pdf", ".bin", ".db", ".sqlite", ".so"}
 
 
-def read_folder(folder: Path, options: ReadOptions) -> list[Run]:
+def read_folder(folder: Path, label: str, options: ReadOptions) -> list[Run]:
     """Files that name their commit are runs of their own; the rest make one run a testbed."""
     loose: dict[str, list[tuple[str, bool, Run]]] = {}
     unread: list[str] = []
@@ -26,9 +26,9 @@ def read_folder(folder: Path, options: ReadOptions) -> list[Run]:
         relative = path.relative_to(folder).as_posix()
         relative = relative.encode(errors="surrogateescape").decode(errors="replace")
         try:
-            with open_file(path, options) as source:
+            with open_file(path, f"{label}/{relative}", options) as source:
                 runs, formats = read_runs(source)
-        except Unrecognised:
+        except UnknownFormat:
             unread.append(relative)
             continue
         for run in runs:
@@ -39,9 +39,9 @@ def read_folder(folder: Path, options: ReadOptions) -> list[Run]:
                 loose.setdefault(run.testbed.name, []).append((relative, labelled, run))
     runs = [*sorted(whole, key=lambda run: run.started or ""), *map(_merged, loose.values())]
     if not runs:
-        raise Unrecognised(
-            f"{folder}: no file in the folder holds results; "
-            f"the known formats are {', '.join(table.NAMES)}"
+        raise UnknownFormat(
+            f"{label}: no file in the folder holds results",
+            f"the known formats are {', '.join(registry.NAMES)}",
         )
     if unread:
         listed = ", ".join(unread[:5]) + (f" and {len(unread) - 5} more" if unread[5:] else "")
@@ -72,7 +72,7 @@ def _files(folder: Path) -> Iterator[Path]:
 
 
 def _merged(parts: list[tuple[str, bool, Run]]) -> Run:
-    """A name gets its file's path in front where it is a mere label, or is used in two files."""
+    """Merge files into one run. Labels, and names that two files use, get the file's path."""
     uses = Counter(result.name for _, _, run in parts for result in run.results)
     stems = Counter(_stem(path) for path in {path for path, _, _ in parts})
     results: dict[str, Result] = {}

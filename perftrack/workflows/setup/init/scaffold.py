@@ -1,4 +1,4 @@
-"""Deciding which files a repository lacks, and writing those. Nothing is ever overwritten."""
+"""Write the configuration, example and pipeline that a repository lacks. Never overwrite."""
 
 import os
 import re
@@ -65,7 +65,7 @@ class Scaffold:
 
 
 def initialise(project: Project, pipeline: Pipeline | None, copy_suite: bool) -> Scaffold:
-    """Everything is decided before anything is written, so bad input leaves no half of it."""
+    """Plan every file before writing any, so that bad input leaves nothing behind."""
     scaffold = Scaffold(project.root)
     suite_path = _add_suite(scaffold, project) if copy_suite else None
     if scaffold.lacks(FILE_NAME):
@@ -178,7 +178,7 @@ def _dependencies(root: Path) -> list[str]:
     found = ["-r requirements.txt"] if (root / "requirements.txt").is_file() else []
     is_package = (root / "setup.py").is_file()
     with suppress(OSError, ValueError):
-        tables = tomllib.loads((root / "pyproject.toml").read_text(encoding="utf-8"))
+        tables = tomllib.loads((root / "pyproject.toml").read_text(encoding="utf-8-sig"))
         is_package |= "build-system" in tables or "project" in tables
     return found + ["--editable ."] * is_package
 

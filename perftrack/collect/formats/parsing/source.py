@@ -1,0 +1,147 @@
+"""An input as a stream of lines: decompressed, decoded and checked against the limits."""
+
+import codecs
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Iterator
+from itertools import dropwhile, islice
+from pathlib import Path
+from typing import IO
+
+import chardet
+
+from perftrack.collect.formats.options import MAX_BYTES, MAX_JSON_BYTES, MAX_LINE, ReadOptions
+from perftrack.collect.formats.parsing.cleaning import clean
+from perftrack.errors import PerftrackError
+
+_CHUNK = 1 << 18
+_ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252".split()  # noqa: SIM905
+# A micro sign in a file that mixes UTF-8 and Windows-1252. Losing it would turn µs into s.
+_GARBLED_MICRO = re.compile(r"(?<![^\W\d_])(?:Î¼|\ufffd)(?=s)")
+_HTML = re.compile(r"\s*+<(?:!doctype html|html)", re.IGNORECASE)
+
+
+class Source:
+    """An input that can be read from its start many times, by one iterator at a time."""
+
+    def __init__(
+        self, stream: IO[bytes], label: str, options: ReadOptions, path: Path | None = None
+    ) -> None:
+        self.label = label
+        self.options = options
+        self.path = path
+        self.line = 0  # the number of the line last read, for messages
+        self.unterminated = 0  # the number of the last line, once it is seen to have no line end
+        self.warnings: dict[str, None] = {}
+        self._stream = stream
+        self._cache: dict[bool, str] = {}
+        stream.seek(0)
+        self._gzipped = stream.read(2) == b"\x1f\x8b"
+        self.size = self._measure()
+        # A log may be plain ASCII for megabytes before the character that shows its encoding.
+        telling = dropwhile(bytes.isascii, self._chunks())
+        sample = b"".join(islice(telling, 2)) or next(self._chunks(), b"")
+        found = chardet.detect(sample, max_bytes=2 * _CHUNK, include_encodings=_ENCODINGS)
+        self._encoding = found["encoding"] or "cp1252"
+        self.head = next(self._decoded(), "")[:65536]
+        self._markup = label.endswith((".html", ".htm")) or bool(_HTML.match(self.head))
+
+    def warn(self, message: str) -> None:
+        if len(self.warnings) < 100:
+            self.warnings[message] = None
+
+    def blocks(self, cleaned: bool = True) -> Iterator[str]:
+        """Blocks of whole lines, each with its line end. A carriage return ends a line too."""
+        if self.size > _CHUNK:
+            blocks = self._blocks()
+            yield from (clean(block, self._markup) for block in blocks) if cleaned else blocks
+            return
+        if cleaned not in self._cache:
+            text = "".join(self._blocks())
+            self._cache[cleaned] = clean(text, self._markup) if cleaned else text
+        yield self._cache[cleaned]
+
+    def lines(self, cleaned: bool = True) -> Iterator[str]:
+        number = 0
+        for block in self.blocks(cleaned):
+            lines = block.split("\n")
+            lines.pop()
+            for self.line, line in enumerate(lines, number + 1):
+                yield line
+            number += len(lines)
+
+    def text(self) -> str:
+        """The whole input, for a format that cannot be streamed."""
+        if self.size > MAX_JSON_BYTES:
+            raise PerftrackError(f"the JSON is larger than the limit of {MAX_JSON_BYTES >> 20} MiB")
+        return "".join(self._decoded())
+
+    def truncated(self) -> bool:
+        """Whether the line last read ends the input without a line end."""
+        return self.line == self.unterminated
+
+    def _measure(self) -> int:
+        size = 0
+        if self._gzipped:
+            for chunk in self._chunks():
+                if (size := size + len(chunk)) > MAX_BYTES:
+                    break
+        else:
+            size = self._stream.seek(0, io.SEEK_END)
+        if size > MAX_BYTES:
+            raise PerftrackError(too_large(" once decompressed" if self._gzipped else ""))
+        return size
+
+    def _chunks(self) -> Iterator[bytes]:
+        self._stream.seek(0)
+        if not self._gzipped:
+            yield from iter(lambda: self._stream.read(_CHUNK), b"")
+            return
+        chunk = bytearray()
+        try:
+            with gzip.GzipFile(fileobj=self._stream, mode="rb") as stream:
+                # `read` would drop what it had already decompressed when the data breaks off.
+                while piece := stream.read1(_CHUNK - len(chunk)):
+                    chunk += piece
+                    if len(chunk) == _CHUNK:
+                        yield bytes(chunk)
+                        chunk.clear()
+        except EOFError:
+            self.warn("the gzip data is truncated; what is whole was read")
+        except (gzip.BadGzipFile, zlib.error) as error:
+            raise PerftrackError(f"the gzip data is damaged: {error}") from None
+        yield bytes(chunk)
+
+    def _decoded(self) -> Iterator[str]:
+        decoder = io.IncrementalNewlineDecoder(
+            codecs.getincrementaldecoder(self._encoding)("replace"), translate=True
+        )
+        for chunk in self._chunks():
+            text = decoder.decode(chunk.replace(b"\r\r\n", b"\r\n"))
+            yield _GARBLED_MICRO.sub("µ", text) if "Î" in text or "\ufffd" in text else text
+        yield decoder.decode(b"", final=True)
+
+    def _blocks(self) -> Iterator[str]:
+        unfinished: list[str] = []
+        held = count = 0
+        for text in self._decoded():
+            whole, line_end, rest = text.rpartition("\n")
+            if held + (text.index("\n") if line_end else len(text)) > MAX_LINE:
+                self.line = count + 1
+                raise PerftrackError(f"the line is longer than the limit of {MAX_LINE >> 20} MiB")
+            if line_end:
+                count += whole.count("\n") + 1
+                yield "".join([*unfinished, whole, "\n"])
+                unfinished, held = [], 0
+            unfinished.append(rest)
+            held += len(rest)
+        last = "".join(unfinished).rstrip("\x1a") + "\n"
+        if clean(last, markup=False).strip():  # a last reset of the colours is no line
+            self.unterminated = 0 if self.options.whole else count + 1
+            yield last
+
+
+def too_large(when: str = "") -> str:
+    return f"the input is larger than the limit of {MAX_BYTES >> 30} GiB{when}; split it"
