@@ -19,6 +19,7 @@ lint: .venv/dev.stamp
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	DENO_NO_UPDATE_CHECK=1 $(BIN)/deno lint --rules-include=eqeqeq,no-eval,no-sparse-arrays perftrack/report/static
 
 check-wheel:
 	tests/check_install.sh wheel

@@ -1,5 +1,5 @@
 // What a page shows is in its URL's query, so that every view can be shared.
-const Address = (() => {
+globalThis.Address = (() => {
   "use strict";
   const query = new URLSearchParams(location.search);
   const get = (name) => query.get(name) ?? "";

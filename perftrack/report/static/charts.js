@@ -1,6 +1,6 @@
 // The chart theme. `Charts.show(element, build)` draws `build(colours)`, which gives Plotly's
 // {data, layout}, once the element is in view, and again when the theme or its width changes.
-const Charts = (() => {
+globalThis.Charts = (() => {
   "use strict";
   const CONFIG = { displayModeBar: false, showSendToCloud: false, showTips: false, typesetMath: false, doubleClick: false, showAxisDragHandles: false };
   const NAMES = ["text", "muted", "line", "grid", "card", "sunken", "accent", "bad", "good", "unsure", "neutral", "sans"];
@@ -26,7 +26,7 @@ const Charts = (() => {
 
   function draw(element) {
     const chart = charts.get(element);
-    if (!window.Plotly || !chart.visible || !chart.stale || !element.clientWidth) return;
+    if (!globalThis.Plotly || !chart.visible || !chart.stale || !element.clientWidth) return;
     const c = colours();
     const { data, layout, click, zoom } = chart.build(c);
     const axis = { gridcolor: c.grid, linecolor: c.line, zeroline: false, automargin: true, fixedrange: true };

@@ -1,5 +1,5 @@
 // Downloading what a view shows.
-const Csv = (() => {
+globalThis.Csv = (() => {
   "use strict";
 
   // A spreadsheet runs text that begins like a formula, quoted or not. An apostrophe stops it.

@@ -1,5 +1,5 @@
 // Numbers as people read them, in the same forms as perftrack's tables.
-const Units = (() => {
+globalThis.Units = (() => {
   "use strict";
   const TIMES = [[1, "s"], [1e-3, "ms"], [1e-6, "µs"], [1e-9, "ns"]];
   const RATES = ["FLOP/s", "B/s", "calls/s"];

@@ -1,5 +1,5 @@
 // Loads a site's data files. Each is a script that calls `Data.put`, since file:// has no fetch.
-const Data = (() => {
+globalThis.Data = (() => {
   "use strict";
   const ARRAYS = { $i2: Int16Array, $i4: Int32Array, $f4: Float32Array, $f8: Float64Array };
   const { root, stamp } = document.currentScript.dataset;

@@ -1,5 +1,5 @@
 // Commits against benchmarks. In a long history each cell is the mean of several commits.
-class HeatMap {
+globalThis.HeatMap = class {
   static FIRST_ROWS = 24;
   static MOST_LABELLED = 250;
   static NO_VALUE = -32768;
@@ -113,4 +113,4 @@ class HeatMap {
       },
     };
   }
-}
+};

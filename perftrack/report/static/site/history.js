@@ -1,5 +1,5 @@
 // The chart of one benchmark's history. A track has segments, one for each workload it has had.
-const HistoryChart = (() => {
+globalThis.HistoryChart = (() => {
   "use strict";
   const ROOM_FOR_A_DOT = 7;
   const MOST_MARKER_LABELS = 12;

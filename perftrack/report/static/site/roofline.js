@@ -1,5 +1,5 @@
 // Throughput against arithmetic intensity, under a roof for each of the hardware's peaks.
-function roofline(points, width, c) {
+globalThis.roofline = (points, width, c) => {
   "use strict";
   const logs = (values) => values.filter(Boolean).map(Math.log10);
   const roofs = new Map();
@@ -55,4 +55,4 @@ function roofline(points, width, c) {
       yaxis: Charts.logAxis(bottom, top, (value) => `${Units.value(value, "FLOP/s").replace(width < 500 ? "FLOP/s" : "", "")} `),
     },
   };
-}
+};

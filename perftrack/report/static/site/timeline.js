@@ -1,5 +1,5 @@
 // The measured commits in git's order. A chart's x is an index into them, called a column.
-class Timeline {
+globalThis.Timeline = class {
   constructor(commits) {
     Object.assign(this, commits);
     this.last = this.hashes.length - 1;
@@ -49,4 +49,4 @@ class Timeline {
     const [from, to] = [base, head].map((column) => this.hashes[column].slice(0, 12));
     return `${Data.root}compare.html?${new URLSearchParams({ base: from, head: to, testbed })}`;
   }
-}
+};

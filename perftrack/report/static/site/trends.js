@@ -1,5 +1,5 @@
 // The small chart of each group's geomean.
-function showTrends(groups, timeline) {
+globalThis.showTrends = (groups, timeline) => {
   "use strict";
   const LEAST_SPAN = 0.06; // a flat history must look flat
 
@@ -42,4 +42,4 @@ function showTrends(groups, timeline) {
       group.name, group.testbed, timeline.hashes[column], timeline.subjects[column], Number(group.trend[index].toPrecision(6)),
     ])),
   ]);
-}
+};
