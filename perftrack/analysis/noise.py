@@ -1,4 +1,4 @@
-"""How much a benchmark moves from run to run when nothing changed, going by its history."""
+"""Estimate a benchmark's run-to-run noise from its history."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ Floats = NDArray[np.float64]
 MAD_TO_SIGMA = 1.4826
 _LEAST_RUNS = 3
 _ENOUGH_RUNS = 6
-_HABIT = 3  # excursions that came back, before their size counts as usual
+_RECURRENCES = 3  # excursions that came back, before their size counts as usual
 _RAREST_STATE = 0.1
 _NEAREST_STATES = 0.015
 _LONGEST_STAY = 8  # times the mean stay in a state
@@ -22,7 +22,7 @@ _LONGEST_STAY = 8  # times the mean stay in a state
 
 @dataclass(frozen=True, slots=True)
 class Noise:
-    """All sizes are of logs, but for the states."""
+    """Sizes are in natural logs; the states are in the series' unit."""
 
     sigma: float  # of one run's value
     between: float  # the part of that which a run's own processes do not show
@@ -53,7 +53,7 @@ def history_noise(values: Floats, errors: Floats) -> Noise | None:
     sigma = step_free_sigma(logs)
     within = float(np.median(np.nan_to_num(errors[usable])))
     excursions = np.sort(np.abs(logs - running_median(logs, 5)))
-    excursion = float(excursions[-_HABIT])
+    excursion = float(excursions[-_RECURRENCES])
     between = max(0.0, sigma**2 - within**2) ** 0.5
     if not (states := two_states(logs)):
         return Noise(sigma, between, excursion, len(logs))
@@ -70,7 +70,7 @@ def step_free_sigma(logs: Floats) -> float:
     if not typical:
         # A coarse timer repeats itself: its ticks are noise if they are common, and steps if not.
         ticks = moves[moves > 0]
-        common = len(ticks) >= max(2 * _HABIT, len(moves) / 5)
+        common = len(ticks) >= max(2 * _RECURRENCES, len(moves) / 5)
         typical = float(np.median(ticks)) if common else 0.0
     return float(np.sqrt(np.mean(moves[moves <= 4 * typical] ** 2) / 2))
 
@@ -84,8 +84,8 @@ def running_median(values: Floats, width: int) -> Floats:
 def two_states(logs: Floats) -> tuple[float, float] | None:
     """The two levels between which a series keeps flipping, with next to nothing between them."""
     n = len(logs)
-    least = max(_HABIT, math.ceil(_RAREST_STATE * n))
-    if n < 4 * _HABIT:
+    least = max(_RECURRENCES, math.ceil(_RAREST_STATE * n))
+    if n < 4 * _RECURRENCES:
         return None
     # Otsu's split: the one that leaves the least variance inside the two groups.
     ordered = np.sort(logs)
@@ -94,10 +94,10 @@ def two_states(logs: Floats) -> tuple[float, float] | None:
     split = int(sizes[np.argmax(sums[sizes - 1] ** 2 / (sizes * (n - sizes)))])
     low, high = float(ordered[split // 2]), float(ordered[(split + n) // 2])
     upper = logs >= ordered[split]
-    strays = np.abs(logs - np.where(upper, high, low)) > (high - low) / 4
-    if high - low < _NEAREST_STATES or np.count_nonzero(np.diff(upper)) < 2 * _HABIT:
+    outliers = np.abs(logs - np.where(upper, high, low)) > (high - low) / 4
+    if high - low < _NEAREST_STATES or np.count_nonzero(np.diff(upper)) < 2 * _RECURRENCES:
         return None
-    tight = all(strays[side].mean() <= 0.15 for side in (upper, ~upper))
+    tight = all(outliers[side].mean() <= 0.15 for side in (upper, ~upper))
     return (low, high) if tight else None
 
 

@@ -1,4 +1,4 @@
-"""What a commit with several runs stands for. Results are chosen among runs, never pooled."""
+"""Choose one result for each benchmark from a commit's several runs. Runs are never pooled."""
 
 from __future__ import annotations
 
@@ -6,8 +6,13 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from perftrack.analysis.history.series import preference
 from perftrack.model import Result, Run
+from perftrack.store import RunSummary
+
+
+def preference(run: Run | RunSummary) -> tuple[bool, bool]:
+    """A sort key for a commit's runs. The highest counts, and of equals the newest."""
+    return not run.partial, not run.quick
 
 
 def by_testbed(runs: Sequence[Run]) -> dict[str, list[Run]]:

@@ -22,19 +22,19 @@ def command(
     db: options.Db = None,
 ) -> None:
     """List the commits at which each history shifted, newest first."""
-    from perftrack.analysis.history.changes import find_trends
     from perftrack.report.terminal.changes import changes_data, print_changes
     from perftrack.workflows.project import Project
-    from perftrack.workflows.review.changes import load_history, select
+    from perftrack.workflows.review.changes import review
+    from perftrack.workflows.review.view import open_view
 
-    with Project.open(db) as project, project.store() as store:
-        loaded = load_history(project, store, rev, testbed)
-    for warning in loaded.warnings:
+    with Project.open(db) as project, open_view(project) as view:
+        found = review(project, view, rev, testbed, filter or ())
+    for warning in found.warnings:
         say(f"warning: {warning}")
-    trends = find_trends(select(loaded.history, filter or ()))
+    trends = found.trends
     if as_json:
         print(json.dumps(changes_data(trends, unconfirmed), indent=2, allow_nan=False))
     elif trends:
-        print_changes(trends, loaded.commits)
+        print_changes(trends, found.commits)
     if not trends:
-        say(f"no history of {rev} in {store.name}; `perftrack backfill` measures past commits")
+        say(f"no history of {rev} in {view.store.name}; `perftrack backfill` measures past commits")

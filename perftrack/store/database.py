@@ -1,4 +1,4 @@
-"""Connecting: URLs, transactions, the write lock, and a driver's errors in a user's words."""
+"""The database connection: URLs, transactions, the write lock, and readable errors."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Whose database this is, and bringing it to the current revision."""
+"""Check that a database is a perftrack store, and migrate it to the current revision."""
 
 from __future__ import annotations
 

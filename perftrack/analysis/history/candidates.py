@@ -11,7 +11,7 @@ _BLOCK = 240  # points that share an estimate of the noise
 _ERRORS = 3.2
 _CLIP = 2.5  # deviations, beyond which a point weighs no more
 _SHAPE_POINTS = 6  # on either side, for a shape to show
-_LUMPY = 0.75  # the finest detail's width over the deviation; 1 for normal noise
+_NOT_NORMAL = 0.75  # the narrowest cluster's width over the deviation; 1 for normal noise
 _SPANS = (48, 100)  # points in which one split is looked for
 
 
@@ -62,19 +62,19 @@ def by_shape(logs: Floats) -> list[int]:
     for span in _SPANS:
         for first in range(0, max(1, len(logs) - span // 2), span // 2):
             values = logs[first : first + span]
-            if len(values) >= 2 * _SHAPE_POINTS and (width := _detail(values)):
+            if len(values) >= 2 * _SHAPE_POINTS and (width := _fine_width(values)):
                 split, gain = _best_split(values, width)
                 splits += [(-gain, first + split)] if gain > 0 else []
     return list(dict.fromkeys(index for _, index in sorted(splits)))
 
 
-def _detail(values: Floats) -> float | None:
-    """The width of the noise's finest detail. None if it has none that a mean would miss."""
+def _fine_width(values: Floats) -> float | None:
+    """The width of the noise's narrowest cluster. None if the noise is close to normal."""
     moves = np.sort(np.abs(np.concatenate([values[lag:] - values[:-lag] for lag in (1, 2, 3)])))
     # These quantiles of the difference of two normal points are 0.36 and 1.81 deviations.
     fine = max(float(moves[len(moves) // 5]) / 0.36, 0.002)
     coarse = float(moves[4 * len(moves) // 5]) / 1.81
-    return fine if fine < _LUMPY * coarse else None
+    return fine if fine < _NOT_NORMAL * coarse else None
 
 
 def _best_split(values: Floats, width: float) -> tuple[int, float]:

@@ -66,13 +66,15 @@ class Change:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Trend:
+    """A series with the changes that were found in it."""
+
     series: Series
     changes: tuple[Change, ...]  # oldest first; only the last can be unconfirmed
     states: tuple[float, float] | None  # the two values between which it now flips, if it does
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Group:
+class CommitChanges:
     """What moved together at one commit, on one testbed."""
 
     commit: str
@@ -85,13 +87,13 @@ def find_trends(history: History) -> list[Trend]:
     return [_trend(series, history) for series in history.series]
 
 
-def by_commit(changes: Iterable[Change]) -> list[Group]:
+def by_commit(changes: Iterable[Change]) -> list[CommitChanges]:
     """Newest first."""
     groups: dict[tuple[int, str], list[Change]] = defaultdict(list)
     for change in changes:
         groups[-change.position, change.series.testbed].append(change)
     return [
-        Group(members[0].commit, testbed, tuple(sorted(members, key=lambda c: -c.effect)))
+        CommitChanges(members[0].commit, testbed, tuple(sorted(members, key=lambda c: -c.effect)))
         for (_, testbed), members in sorted(groups.items())
     ]
 
@@ -113,7 +115,7 @@ def _trend(series: Series, history: History) -> Trend:
 
 
 def _scale(values: Floats) -> tuple[Floats, Callable[[float], float]]:
-    """Logs, and the way back. Where a value is zero or less, the same far from zero."""
+    """The values' logs, and the inverse. With values of zero or less, arcsinh replaces the log."""
     if values.min() > 0:
         return np.log(values), lambda level: math.exp(min(level, 709))
     sizes = np.abs(values[values != 0])

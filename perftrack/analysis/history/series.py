@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from perftrack.analysis.comparability import why_incomparable
-from perftrack.model import BROKEN, Run, Status
-from perftrack.store.points import Entry, RunPoints, RunSummary
+from perftrack.analysis.selection import preference
+from perftrack.model import BROKEN, Status
+from perftrack.store.points import Entry, RunPoints
 from perftrack.units import conversion
 
 Floats = NDArray[np.float64]
@@ -42,6 +43,8 @@ class Series:
 
 @dataclass(frozen=True, slots=True)
 class Failure:
+    """A result that was wrong, did not build, crashed or timed out."""
+
     name: str
     testbed: str
     position: int
@@ -52,27 +55,29 @@ class Failure:
 @dataclass(frozen=True, slots=True, eq=False)
 class History:
     commits: Sequence[str]
-    runs: Sequence[RunPoints]  # the clean runs of those commits
+    runs: Sequence[RunPoints]  # the runs of those commits
     series: Sequence[Series]  # by testbed, name and metric; of one name, the oldest first
     failures: Sequence[Failure]
-    outside: int  # clean runs of other commits, or of none
+    outside: int  # how many runs are of other commits, or of none
 
-
-def preference(run: Run | RunSummary) -> tuple[bool, bool]:
-    """Of a commit's runs the highest counts, and of equals the newest."""
-    return not run.partial, not run.quick
+    def measured(self) -> dict[str, Indices]:
+        """The positions of the commits that have a run, by testbed."""
+        position = {commit: index for index, commit in enumerate(self.commits)}
+        found: dict[str, set[int]] = defaultdict(set)
+        for each in self.runs:
+            found[each.run.testbed].add(position[each.run.commit or ""])
+        return {testbed: np.array(sorted(found[testbed]), np.int32) for testbed in sorted(found)}
 
 
 def assemble(
-    stored: Iterable[RunPoints], commits: Sequence[str], every_run: bool = False
+    stored: Sequence[RunPoints], commits: Sequence[str], every_run: bool = False
 ) -> History:
     """`stored` comes oldest first, as the store gives it, and so does `commits`.
 
-    A commit gives one point a benchmark, unless `every_run`. Runs of a dirty tree give none.
+    A commit gives one point a benchmark, unless `every_run`.
     """
     position = {commit: index for index, commit in enumerate(commits)}
-    clean = [each for each in stored if not each.run.dirty]
-    runs = [each for each in clean if each.run.commit in position]
+    runs = [each for each in stored if each.run.commit in position]
     runs.sort(key=lambda each: (position[each.run.commit or ""], preference(each.run)))
     at = np.array([position[each.run.commit or ""] for each in runs], np.int32)
 
@@ -113,7 +118,7 @@ def assemble(
         ]
         for _, group in sorted(metrics.items()):
             series += _join(group, counted, at, testbed, commits)
-    return History(commits, runs, series, failures, len(clean) - len(runs))
+    return History(commits, runs, series, failures, len(stored) - len(runs))
 
 
 @dataclass(frozen=True, slots=True, eq=False)

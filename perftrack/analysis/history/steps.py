@@ -1,9 +1,9 @@
-"""Finding the steps in one series of log values.
+"""Find the steps in one series of log values.
 
-Cheap scans propose places. A step is kept if taking it out of the series makes the rest far more
-likely as noise. The other steps are taken out first, so every test learns the noise from both
-sides of them. Each test sees a bounded window: the time is linear, and a noisy year does not hide
-a step in a quiet one.
+Cheap scans propose candidates. A step is kept when its log-likelihood ratio against noise alone
+exceeds 10, over the 75 points on each side. The other steps are subtracted first, so each test
+estimates the noise from both sides of them. The window is bounded, so the time is linear and a
+noisy year does not hide a step in a quiet one.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ import numpy as np
 
 from perftrack.analysis.history import candidates
 from perftrack.analysis.history.likelihood import (
-    Shape,
+    Bandwidth,
     looks_normal,
     normal_fit,
     normal_split,
@@ -31,24 +31,24 @@ CONFIRMING_POINTS = 3
 MINIMUM_STEP = math.log(1.015)
 
 # In points.
-_REACH = 75  # of a test, to either side
-_NEAR = 14  # of a second test, which sees a step that is soon undone
-_SLIDE = 10  # how far an edge may lie from its candidate
+_WINDOW = 75  # of a test, to either side
+_SHORT_WINDOW = 14  # of a second test, which sees a step that is soon undone
+_MOST_SLIDE = 10  # how far an edge may lie from its candidate
 _LASTING = 15  # a level that is held for less may be a burst of noise
 
-# In log likelihood.
+# Log-likelihood ratios, and penalties in the same unit.
 _CONFIRM = 10.0
-_PROMISE = 5.0  # enough to be taken out on trial
-_BURST = 4.0  # the cost of a level that is e times shorter than a lasting one
-_LEARNING = 8.0  # what a kernel density pays for learning a shape that normal noise is told
-_RAMP = 7.0  # the cost of explaining a window as a steady drift
-_DOUBT = 3.0  # that noise which looks normal is so
+_TENTATIVE = 5.0  # enough to be added, until pruning tests it again
+_BURST_PENALTY = 4.0  # for a level that is e times shorter than a lasting one
+_KERNEL_PENALTY = 8.0  # for a kernel density, which must estimate the noise's shape
+_DRIFT_PENALTY = 7.0  # for explaining a window as a steady drift
+_NORMAL_PENALTY = 3.0  # for assuming that the noise is normal
 _PRIOR = math.log(1000)  # the odds against a step at any one commit
 
 _PASSES = 3
-_CLEAN = 5.5  # deviations
-_STRAYS = 0.05
-_SUSPECT = 3.5  # standard errors
+_CLEAN_SIGMAS = 5.5
+_MOST_OUTLIERS = 0.05
+_SUSPECT_ERRORS = 3.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +60,7 @@ class Step:
     confirmed: bool = True
 
 
-class _Trial(NamedTuple):
+class _Split(NamedTuple):
     gain: float
     edge: int
     shift: float
@@ -73,8 +73,8 @@ def find_steps(logs: Floats) -> list[Step]:
     fit = _Fit(logs)
     for _ in range(_PASSES if len(logs) >= 2 * CONFIRMING_POINTS else 0):
         known = list(fit.edges)
-        if fit.grow():
-            fit.settle()
+        if fit.add_steps():
+            fit.prune()
         if fit.edges == known:
             break
     steps = [fit.step(edge) for edge in fit.edges if abs(fit.shifts[edge]) >= MINIMUM_STEP]
@@ -83,179 +83,188 @@ def find_steps(logs: Floats) -> list[Step]:
 
 
 def _is_flip(logs: Floats, step: Step) -> bool:
-    start = max(0, min(step.index - _REACH, len(logs) - 2 * _REACH))
-    return is_flip(logs[start : start + 2 * _REACH], step.index - start)
+    start = max(0, min(step.index - _WINDOW, len(logs) - 2 * _WINDOW))
+    return is_flip(logs[start : start + 2 * _WINDOW], step.index - start)
 
 
 class _Fit:
-    """A series as its steps, and the rest that is left without them."""
+    """A series, split into steps and the residual that is left without them."""
 
     def __init__(self, logs: Floats) -> None:
-        self.logs, self.rest = logs, logs.copy()
+        self.logs, self.residual = logs, logs.copy()
         self.edges: list[int] = []
         self.shifts: dict[int, float] = {}
-        self._worth: dict[int, tuple[float, int | None]] = {}
-        self._refused: dict[int, list[int]] = {}  # each with the edges that its test could see
+        self._evidence: dict[int, tuple[float, int | None]] = {}
+        self._rejected: dict[int, list[int]] = {}  # each with the edges that its test could see
         for edge, shift in candidates.breaks(logs, CONFIRMING_POINTS):
-            self._put(edge, shift)
-        self.settle()
+            self._add(edge, shift)
+        self.prune()
 
-    def grow(self) -> bool:
-        """Take out every step that looks promising. False if there was none."""
+    def add_steps(self) -> bool:
+        """Add every candidate that may be a step. False if there was none."""
         count = len(self.edges)
-        places = candidates.by_mean(self.rest, CONFIRMING_POINTS, MINIMUM_STEP / 2)
-        for place in places + candidates.by_shape(self.rest):
-            if place in self.shifts or self._refused.get(place) == self._seen_from(place):
+        places = candidates.by_mean(self.residual, CONFIRMING_POINTS, MINIMUM_STEP / 2)
+        for place in places + candidates.by_shape(self.residual):
+            if place in self.shifts or self._rejected.get(place) == self._edges_near(place):
                 continue
-            self._refused[place] = self._seen_from(place)
+            self._rejected[place] = self._edges_near(place)
             if self._is_plainly_noise(place):
                 continue
-            trial = self._search(place, _REACH)
-            if trial.gain < _CONFIRM:
-                trial = max(trial, self._search(place, _NEAR))
-            if trial.gain > _PROMISE:
-                self._put(trial.edge, trial.shift)
+            split = self._search(place, _WINDOW)
+            if split.gain < _CONFIRM:
+                split = max(split, self._search(place, _SHORT_WINDOW))
+            if split.gain > _TENTATIVE:
+                self._add(split.edge, split.shift)
         return len(self.edges) > count
 
-    def settle(self) -> None:
+    def prune(self) -> None:
         """Place each edge anew among the others, and drop the weakest until all of them hold."""
-        self._place([edge for edge in self.edges if edge not in self._worth])
+        self._place([edge for edge in self.edges if edge not in self._evidence])
         while self.edges:
-            self._worth |= {e: self._weigh(e) for e in self.edges if e not in self._worth}
-            edge = min(self.edges, key=lambda each: self._worth[each][0])
-            gain, heir = self._worth[edge]
+            self._evidence |= {e: self._test(e) for e in self.edges if e not in self._evidence}
+            edge = min(self.edges, key=lambda each: self._evidence[each][0])
+            gain, merge_into = self._evidence[edge]
             if gain >= _CONFIRM:
                 return
-            shift = self._take(edge)
-            if heir is not None:
-                self._put(heir, self._take(heir) + shift)
-            self._place(self._seen_from(edge))
+            shift = self._remove(edge)
+            if merge_into is not None:
+                self._add(merge_into, self._remove(merge_into) + shift)
+            self._place(self._edges_near(edge))
 
     def step(self, edge: int) -> Step:
         previous, following = self._neighbours(edge)
-        start, end = max(previous, edge - _REACH), min(following, edge + _REACH)
-        before = _median(self.rest[start:end]) + float(self.logs[edge - 1] - self.rest[edge - 1])
-        return Step(edge, before, before + self.shifts[edge], _confidence(self._worth[edge][0]))
+        start, end = max(previous, edge - _WINDOW), min(following, edge + _WINDOW)
+        before = _median(self.residual[start:end]) + float(
+            self.logs[edge - 1] - self.residual[edge - 1]
+        )
+        return Step(edge, before, before + self.shifts[edge], _confidence(self._evidence[edge][0]))
 
-    def _window(self, place: int, reach: int) -> tuple[int, Floats, range]:
+    def _window(self, place: int, half_width: int) -> tuple[int, Floats, range]:
         """Its start, its values, and the edges in it that a step near the place could have."""
         previous, following = self._neighbours(place)
-        start = max(0, place - reach)
-        first, end = max(previous + 1, place - _SLIDE), min(following, place + _SLIDE)
-        return start, self.rest[start : place + reach], range(first - start, end - start)
+        start = max(0, place - half_width)
+        first, end = max(previous + 1, place - _MOST_SLIDE), min(following, place + _MOST_SLIDE)
+        return start, self.residual[start : place + half_width], range(first - start, end - start)
 
     def _is_plainly_noise(self, place: int) -> bool:
         """A short cut, which most candidates in a quiet history take."""
-        _, values, edges = self._window(place, _REACH)
-        if len(values) < _REACH or not looks_normal(values):
+        _, values, edges = self._window(place, _WINDOW)
+        if len(values) < _WINDOW or not looks_normal(values):
             return False
         edge, shift = normal_split(values, edges)
-        rest = values - shift * (np.arange(len(values)) >= edge)
-        return normal_fit(rest) - normal_fit(values) < _DOUBT and looks_normal(rest)
+        residual = values - shift * (np.arange(len(values)) >= edge)
+        return normal_fit(residual) - normal_fit(values) < _NORMAL_PENALTY and looks_normal(
+            residual
+        )
 
-    def _search(self, place: int, reach: int) -> _Trial:
+    def _search(self, place: int, half_width: int) -> _Split:
         """The best step near a place. It lies far enough from the others to be told from them."""
         previous, following = self._neighbours(place)
-        start, values, edges = self._window(place, reach)
-        shape, index = Shape.of(values), np.arange(len(values))
-        trials = [_Trial(-math.inf, place, 0.0)]
-        without = _fits(values, shape)
+        start, values, edges = self._window(place, half_width)
+        bandwidth, index = Bandwidth.of(values), np.arange(len(values))
+        splits = [_Split(-math.inf, place, 0.0)]
+        without = _fits(values, bandwidth)
         for edge, shift in (
             normal_split(values, edges),
-            shaped_split(values, edges, place - start, shape),
+            shaped_split(values, edges, place - start, bandwidth),
         ):
             held = min(start + edge - previous, following - start - edge)
             if held >= CONFIRMING_POINTS:
-                rest = values - shift * (index >= edge)
-                gain = max(_gain(_fits(rest, shape), without, held), _clean(rest, edge, shift))
-                trials.append(_Trial(gain, start + edge, shift))
-        return max(trials)
+                residual = values - shift * (index >= edge)
+                gain = max(
+                    _gain(_fits(residual, bandwidth), without, held), _clean(residual, edge, shift)
+                )
+                splits.append(_Split(gain, start + edge, shift))
+        return max(splits)
 
-    def _weigh(self, edge: int) -> tuple[float, int | None]:
-        """What a step gains over the best account without it, and the neighbour that then takes
-        over its shift."""
+    def _test(self, edge: int) -> tuple[float, int | None]:
+        """A step's log-likelihood ratio against the best model without it, and the neighbouring
+        step into which that model merges its shift."""
         previous, following = self._neighbours(edge)
-        start, shift = max(0, edge - _REACH), self.shifts[edge]
-        rest = self.rest[start : edge + _REACH]
-        index, shape = np.arange(start, start + len(rest)), Shape.of(rest)
-        fits, held = _fits(rest, shape), min(edge - previous, following - edge)
-        undone = rest + shift * (index >= edge)
+        start, shift = max(0, edge - _WINDOW), self.shifts[edge]
+        residual = self.residual[start : edge + _WINDOW]
+        index, bandwidth = np.arange(start, start + len(residual)), Bandwidth.of(residual)
+        fits, held = _fits(residual, bandwidth), min(edge - previous, following - edge)
+        undone = residual + shift * (index >= edge)
 
         def gain(values: Floats) -> float:
-            return _gain(fits, _fits(values, shape), held)
+            return _gain(fits, _fits(values, bandwidth), held)
 
-        accounts: list[tuple[float, int | None]] = [(gain(undone), None)]
-        # A drift would stand in for a whole flight of steps like this one.
-        flight = [e for e in self._seen_from(edge) if 0 < self.shifts[e] * shift < 4 * shift**2]
-        ramp, half = rest + sum(self.shifts[e] * (index >= e) for e in flight), len(rest) // 2
+        rivals: list[tuple[float, int | None]] = [(gain(undone), None)]
+        # One drift would replace all the steps nearby that are like this one.
+        alike = [e for e in self._edges_near(edge) if 0 < self.shifts[e] * shift < 4 * shift**2]
+        ramp, half = (
+            residual + sum(self.shifts[e] * (index >= e) for e in alike),
+            len(residual) // 2,
+        )
         ramp -= index * _median(ramp[half:] - ramp[:-half]) / half
-        accounts.append(((gain(ramp) + _RAMP) / min(max(len(flight), 1), 3), None))
+        rivals.append(((gain(ramp) + _DRIFT_PENALTY) / min(max(len(alike), 1), 3), None))
         for other in (previous, following):
-            if other in self.shifts and abs(other - edge) < _REACH - _SLIDE:
-                accounts.append((gain(undone - shift * (index >= other)), other))
-                # There and back again is two steps, and each must pay for itself.
-                accounts.append((gain(undone + self.shifts[other] * (index >= other)) / 2, other))
-        least, heir = min(accounts, key=lambda account: account[0])
-        return max(least, _clean(rest, edge - start, shift)), heir
+            if other in self.shifts and abs(other - edge) < _WINDOW - _MOST_SLIDE:
+                rivals.append((gain(undone - shift * (index >= other)), other))
+                # An excursion is two steps, so each gets half of the evidence.
+                rivals.append((gain(undone + self.shifts[other] * (index >= other)) / 2, other))
+        least, merge_into = min(rivals, key=lambda rival: rival[0])
+        return max(least, _clean(residual, edge - start, shift)), merge_into
 
     def _place(self, edges: Sequence[int]) -> None:
         for edge in edges:
-            self._take(edge)
-            trial = self._search(edge, _REACH)
-            if trial.gain > -math.inf:
-                self._put(trial.edge, trial.shift)
+            self._remove(edge)
+            split = self._search(edge, _WINDOW)
+            if split.gain > -math.inf:
+                self._add(split.edge, split.shift)
 
-    def _put(self, edge: int, shift: float) -> None:
-        self.rest[edge:] -= shift
+    def _add(self, edge: int, shift: float) -> None:
+        self.residual[edge:] -= shift
         self.shifts[edge] = shift
         bisect.insort(self.edges, edge)
         self._forget(edge)
 
-    def _take(self, edge: int) -> float:
+    def _remove(self, edge: int) -> float:
         self._forget(edge)
         self.edges.remove(edge)
-        self.rest[edge:] += self.shifts[edge]
+        self.residual[edge:] += self.shifts[edge]
         return self.shifts.pop(edge)
 
     def _forget(self, edge: int) -> None:
-        for other in self._seen_from(edge):
-            self._worth.pop(other, None)
+        for other in self._edges_near(edge):
+            self._evidence.pop(other, None)
 
-    def _seen_from(self, place: int) -> list[int]:
-        first, last = (bisect.bisect(self.edges, place + side * _REACH) for side in (-1, 1))
+    def _edges_near(self, place: int) -> list[int]:
+        first, last = (bisect.bisect(self.edges, place + side * _WINDOW) for side in (-1, 1))
         return self.edges[first:last]
 
     def _neighbours(self, place: int) -> tuple[int, int]:
         """The edges on either side, or the ends of the series."""
         first, last = bisect.bisect_left(self.edges, place), bisect.bisect(self.edges, place)
         previous = self.edges[first - 1] if first else 0
-        return previous, self.edges[last] if last < len(self.edges) else len(self.rest)
+        return previous, self.edges[last] if last < len(self.edges) else len(self.residual)
 
 
-def _fits(values: Floats, shape: Shape) -> tuple[float, float]:
-    return normal_fit(values), shaped_fit(values, shape)
+def _fits(values: Floats, bandwidth: Bandwidth) -> tuple[float, float]:
+    return normal_fit(values), shaped_fit(values, bandwidth)
 
 
 def _gain(with_step: tuple[float, float], without: tuple[float, float], held: int) -> float:
-    """Normal noise makes a few points enough, but is trusted only if it describes the rest."""
+    """A step's log-likelihood ratio. The normal model counts only where it fits better."""
     (normal, shaped), (normal_without, shaped_without) = with_step, without
-    burst = _BURST * max(0.0, math.log(_LASTING / held))
-    gain = shaped - burst - max(shaped_without, normal_without - _LEARNING)
-    return max(gain, normal - normal_without - _DOUBT) if normal > shaped else gain
+    burst = _BURST_PENALTY * max(0.0, math.log(_LASTING / held))
+    gain = shaped - burst - max(shaped_without, normal_without - _KERNEL_PENALTY)
+    return max(gain, normal - normal_without - _NORMAL_PENALTY) if normal > shaped else gain
 
 
-def _clean(rest: Floats, edge: int, shift: float) -> float:
+def _clean(residual: Floats, edge: int, shift: float) -> float:
     """The gain of a clean break: a step that dwarfs the noise, in a window with hardly a spike.
 
-    Likelihoods that adapt to the data are slow to believe even this.
+    The likelihoods estimate the noise from the data, so they need many points even for this.
     """
-    sizes = np.abs(rest - _median(rest))
-    strays = sizes > abs(shift) / 2
-    beside = strays[max(0, edge - CONFIRMING_POINTS) : edge + CONFIRMING_POINTS]
-    if beside.any() or strays.mean() > _STRAYS:
+    sizes = np.abs(residual - _median(residual))
+    outliers = sizes > abs(shift) / 2
+    beside = outliers[max(0, edge - CONFIRMING_POINTS) : edge + CONFIRMING_POINTS]
+    if beside.any() or outliers.mean() > _MOST_OUTLIERS:
         return -math.inf
-    sigma = max(math.sqrt(float(np.sum(sizes[~strays] ** 2)) / (np.sum(~strays) - 2)), 1e-4)
-    return _CONFIRM * (shift / sigma / _CLEAN) ** 2
+    sigma = max(math.sqrt(float(np.sum(sizes[~outliers] ** 2)) / (np.sum(~outliers) - 2)), 1e-4)
+    return _CONFIRM * (shift / sigma / _CLEAN_SIGMAS) ** 2
 
 
 def _confidence(gain: float) -> float:
@@ -269,26 +278,26 @@ def _median(values: Floats) -> float:
 
 def _newest(fit: _Fit) -> Step | None:
     """A shift in the last few points, which later ones will confirm or withdraw."""
-    rest, count = fit.rest[-_REACH:], len(fit.rest)
+    residual, count = fit.residual[-_WINDOW:], len(fit.residual)
     level = count - (fit.edges[-1] if fit.edges else 0)
-    best = (_SUSPECT, 0, 0.0, 0.0)
+    best = (_SUSPECT_ERRORS, 0, 0.0, 0.0)
     for length in range(1, min(_LASTING, level - CONFIRMING_POINTS + 1)):
-        past, recent = rest[:-length], rest[-length:]
+        past, recent = residual[:-length], residual[-length:]
         before, after = _median(past), _median(recent)
         size = abs(after - before)
-        way = (rest[-length - CONFIRMING_POINTS :] - before) * (after - before)
+        way = (residual[-length - CONFIRMING_POINTS :] - before) * (after - before)
         sudden = _median(way[:-length]) < size**2 / 3 and way[-length:].min() > size**2 / 2
         if size < MINIMUM_STEP or not sudden or way[-length:].max() > 3 * size**2:
             continue
-        # Every spike and flip of the past counts in this deviation, so their like is no news.
+        # Every spike and flip of the past counts in this deviation, so one more is not reported.
         sigma = max(float(np.std(past, ddof=1)), 1e-4)
         score = size / (sigma * math.sqrt(1 / length + 1 / len(past)))
         # The noise of a short history is itself uncertain, as in a t-test.
-        best = max(best, (score / (1 + _SUSPECT / (len(past) - 1)), length, before, after))
+        best = max(best, (score / (1 + _SUSPECT_ERRORS / (len(past) - 1)), length, before, after))
     score, length, before, after = best
     if not length:
         return None
-    taken = float(fit.logs[-1] - fit.rest[-1])
+    taken = float(fit.logs[-1] - fit.residual[-1])
     # However far out they lie, so few points may be a spike.
     confidence = min(_confidence(score**2 / 2), length / (length + 1))
     return Step(count - length, before + taken, after + taken, confidence, confirmed=False)

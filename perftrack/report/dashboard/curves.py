@@ -10,8 +10,8 @@ import numpy as np
 
 from perftrack.analysis.history.changes import Trend
 from perftrack.analysis.history.series import Floats, Indices, Series
+from perftrack.analysis.history.tracks import Track, changes_of
 from perftrack.analysis.noise import step_free_sigma
-from perftrack.report.dashboard.tracks import Track, changes_of
 
 _LEAST_FOR_NOISE = 4
 _FIRST_COMMITS = 9
@@ -20,7 +20,7 @@ _SPARK_LEAST_SPAN = 0.2  # of the value: a flat history must look flat
 
 
 @dataclass(frozen=True, slots=True)
-class Stretch:
+class Level:
     """The points between two confirmed changes."""
 
     start: int
@@ -29,7 +29,7 @@ class Stretch:
     sigma: float | None  # of one point's log
 
 
-def stretches(trend: Trend) -> list[Stretch]:
+def levels(trend: Trend) -> list[Level]:
     values = trend.series.values
     edges = [0, *(change.index for change in trend.changes if change.confirmed), len(values)]
     found = []
@@ -37,7 +37,7 @@ def stretches(trend: Trend) -> list[Stretch]:
         own = values[start:end]
         known = len(own) >= _LEAST_FOR_NOISE and own.min() > 0
         sigma = step_free_sigma(np.log(own)) if known else None
-        found.append(Stretch(start, end, float(np.median(own)), sigma))
+        found.append(Level(start, end, float(np.median(own)), sigma))
     return found
 
 

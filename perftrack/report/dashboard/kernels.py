@@ -13,7 +13,7 @@ from typing import Any
 from perftrack.analysis import figures
 from perftrack.model import TIME, VENDOR_TIME, Result
 from perftrack.report.dashboard.names import group_of, natural
-from perftrack.report.dashboard.site import Measured, Site
+from perftrack.report.dashboard.site import ResultInRun, Site
 from perftrack.report.wording import clip, one_line
 
 Record = dict[str, Any]
@@ -23,7 +23,7 @@ _SUITE_SHAPE = re.compile(r"((?:cuda|cpu)/[^/]+/[^/]+/[^/]+)/([^/@]+)")
 
 
 @dataclass(frozen=True, slots=True)
-class Views:
+class KernelViews:
     """Of one testbed. Records are plain data, for the tables and the charts alike."""
 
     testbed: str
@@ -35,7 +35,7 @@ class Views:
     tuning: Sequence[Record]
 
 
-def views(site: Site) -> list[Views]:
+def views(site: Site) -> list[KernelViews]:
     """Only of testbeds that have something to show."""
     retired = {(t.testbed, t.name) for t in site.tracks if t.primary and t.retired}
     with_vendor = {
@@ -48,7 +48,7 @@ def views(site: Site) -> list[Views]:
         for each in site.newest
         if each.result.details.get("trials")
     }
-    testbeds: dict[str, list[Measured]] = defaultdict(list)
+    testbeds: dict[str, list[ResultInRun]] = defaultdict(list)
     for key in sorted(site.latest, key=lambda key: (key[0], natural(key[1]))):
         testbeds[key[0]].append(site.latest[key])
     found = []
@@ -64,7 +64,7 @@ def views(site: Site) -> list[Views]:
         ]
         vendor = _vendor(site, compared)
         tasks = [_task(result) for key, result in tuned.items() if key[0] == testbed]
-        own = Views(
+        own = KernelViews(
             one_line(testbed),
             list(dict.fromkeys(map(_source, current))),
             [point for result in results if (point := _roofline_point(site, result))],
@@ -88,7 +88,7 @@ def _time(result: Result) -> float | None:
     return _positive(time.value) if time and result.status == "ok" else None
 
 
-def _source(measured: Measured) -> str:
+def _source(measured: ResultInRun) -> str:
     run = measured.run
     return run.commit[:7] if run.commit and not run.dirty else f"run {(run.id or '')[:8]}"
 

@@ -1,4 +1,4 @@
-"""What names tell: a benchmark's group and siblings, file names, and a commit's page on a forge."""
+"""Derive a benchmark's group, siblings and file name from its name, and a commit's web address."""
 
 from __future__ import annotations
 
@@ -6,12 +6,14 @@ import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cache
 from urllib.parse import quote, urlsplit
 
 _BACKENDS = ("cuda", "cpu")
 _MOST_SIBLINGS = 7  # one colour each
 
 
+@cache
 def group_of(name: str) -> str:
     """`cuda/gemm` of the suite's names, and the first part of a path or a dotted name."""
     parts = name.split("/")
@@ -54,6 +56,7 @@ def _families(name: str) -> Iterator[tuple[object, ...]]:
         yield group, index, *parts[:index], *parts[index + 1 :]
 
 
+@cache
 def file_stem(name: str) -> str:
     """Depends on the name alone, so that a link outlives any build."""
     readable = "-".join(re.findall("[a-z0-9]+", name.lower()))[:60].rstrip("-")

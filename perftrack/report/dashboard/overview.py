@@ -14,13 +14,14 @@ from perftrack.analysis.compare.machine_shift import describe
 from perftrack.analysis.figures import number
 from perftrack.analysis.history.series import Floats, Indices
 from perftrack.analysis.history.steps import MINIMUM_STEP
+from perftrack.analysis.history.tracks import Track
 from perftrack.model import TIME
 from perftrack.report.dashboard import curves
-from perftrack.report.dashboard.names import natural
+from perftrack.report.dashboard.names import group_of, natural
 from perftrack.report.dashboard.payload import packed, vendor_times
 from perftrack.report.dashboard.site import Site
-from perftrack.report.dashboard.tracks import STATUSES, Track
-from perftrack.report.wording import clip, one_line
+from perftrack.report.dashboard.statuses import STATUSES
+from perftrack.report.wording import clip, one_line, titled
 
 _RECENT_COLUMNS = 60
 _MOST_COLUMNS = 100
@@ -28,7 +29,7 @@ _NO_VALUE = -32768
 
 
 @dataclass(frozen=True, slots=True)
-class Line:
+class TableRow:
     """A track with the figures that tables show of it."""
 
     track: Track
@@ -42,7 +43,7 @@ class Line:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Group:
+class GroupTrend:
     name: str
     testbed: str
     tracks: Sequence[Track]
@@ -62,27 +63,27 @@ class Group:
         return "bad" if confirmed > 0 else "good"
 
 
-def lines(site: Site) -> list[Line]:
+def lines(site: Site) -> list[TableRow]:
     """Most urgent first."""
     urgency = {status: index for index, status in enumerate(STATUSES)}
     ordered = sorted(site.tracks, key=lambda t: (urgency[t.status], -round(abs(t.effect), 3)))
     return [_line(track) for track in ordered]
 
 
-def _line(track: Track) -> Line:
+def _line(track: Track) -> TableRow:
     series = track.series
     if series is None:
-        return Line(track)
+        return TableRow(track)
     latest, entry = float(series.values[-1]), series.entry
     timed = track.metric == TIME and latest > 0 and not track.failing
     flops = number(entry.work.get("flops")) if timed else None
     vendor = vendor_times(track, series)
     both = np.flatnonzero((vendor > 0) & (series.values > 0) & timed)
-    return Line(
+    return TableRow(
         track,
         latest,
         entry.unit,
-        curves.stretches(track.trends[-1])[-1].sigma,
+        curves.levels(track.trends[-1])[-1].sigma,
         number(flops / latest) if flops else None,
         number(float(vendor[both[-1]]) / float(series.values[both[-1]])) if len(both) else None,
         [clip(one_line(f"{key}={describe(value)}"), 80) for key, value in entry.params.items()],
@@ -90,14 +91,14 @@ def _line(track: Track) -> Line:
     )
 
 
-def groups(site: Site) -> list[Group]:
+def groups(site: Site) -> list[GroupTrend]:
     """Those that got slower first."""
     members: dict[tuple[str, str], list[Track]] = defaultdict(list)
     for track in site.tracks:
         if track.primary:
-            members[track.group, track.testbed].append(track)
+            members[group_of(track.name), track.testbed].append(track)
     found = [
-        Group(name, testbed, tracks, *curves.group_trend(tracks, len(site.commits)))
+        GroupTrend(name, testbed, tracks, *curves.group_trend(tracks, len(site.commits)))
         for (name, testbed), tracks in members.items()
     ]
     return sorted(
@@ -106,7 +107,7 @@ def groups(site: Site) -> list[Group]:
     )
 
 
-def data(site: Site, table: Sequence[Line], trends: Sequence[Group]) -> dict[str, Any]:
+def data(site: Site, table: Sequence[TableRow], trends: Sequence[GroupTrend]) -> dict[str, Any]:
     return {
         "rows": [_row(site, line) for line in table],
         "groups": [
@@ -133,22 +134,22 @@ def heat_ranges(site: Site) -> dict[str, Indices]:
     return ranges
 
 
-def _heat(site: Site, table: Sequence[Line], starts: Indices) -> dict[str, Any]:
+def _heat(site: Site, table: Sequence[TableRow], starts: Indices) -> dict[str, Any]:
     """Thousandths of a log ratio, row by row."""
     logs = np.array([curves.heat_row(line.track, site.columns[starts]) for line in table])
     cells = np.nan_to_num(np.clip(np.rint(1000 * logs), -30000, 30000), nan=_NO_VALUE)
     return {"starts": starts.tolist(), "cells": packed(cells, "i2")}
 
 
-def _row(site: Site, line: Line) -> dict[str, Any]:
+def _row(site: Site, line: TableRow) -> dict[str, Any]:
     track = line.track
     changes = (change for trend in track.trends for change in trend.changes if change.confirmed)
     return {
         "name": one_line(track.name),
-        "title": one_line(track.title),
+        "title": one_line(titled(track.name, track.metric)),
         "metric": one_line(track.metric),
         "testbed": one_line(track.testbed),
-        "group": one_line(track.group),
+        "group": one_line(group_of(track.name)),
         "params": line.params,
         "status": track.status,
         "latest": None if track.failing else line.latest,

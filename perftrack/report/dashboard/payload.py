@@ -16,9 +16,9 @@ from perftrack.analysis.compare.machine_shift import environment_differences, la
 from perftrack.analysis.figures import number
 from perftrack.analysis.history.changes import Trend
 from perftrack.analysis.history.series import Floats, Series
-from perftrack.report.dashboard import curves, findings
+from perftrack.analysis.history.tracks import Track, changes_of
+from perftrack.report.dashboard import curves, problems
 from perftrack.report.dashboard.site import Site
-from perftrack.report.dashboard.tracks import Track, changes_of
 from perftrack.report.wording import clip, one_line
 
 _COMMITS_A_FILE = 100
@@ -88,7 +88,7 @@ def _markers(site: Site) -> Iterator[dict[str, Any]]:
 def changes(site: Site) -> list[list[Any]]:
     """The rows of a CSV file, newest first."""
     rows: list[list[Any]] = [_CHANGE_COLUMNS.split()]
-    for event in findings.events(site, changes_of(site.tracks)):
+    for event in problems.events(site, changes_of(site.tracks)):
         for track, c in event.moves:
             text = (track.name, track.metric, track.testbed, c.commit, event.commit.subject)
             levels = [c.before, c.after, one_line(c.series.entry.unit), c.ratio]
@@ -129,13 +129,13 @@ def _segment(site: Site, track: Track, trend: Trend) -> dict[str, Any]:
         "at": packed(np.searchsorted(site.columns, series.positions), "i4"),
         "values": packed(series.values, "f8"),
         "vendor": packed(vendor_times(track, series), "f8") if track.vendor else None,
-        "stretches": [[s.start, s.end, s.level, s.sigma] for s in curves.stretches(trend)],
+        "stretches": [[s.start, s.end, s.level, s.sigma] for s in curves.levels(trend)],
         "changes": [
             {
                 "index": change.index,
                 "verdict": change.verdict,
                 "confirmed": change.confirmed,
-                "size": findings.size(change),
+                "size": problems.size(change),
             }
             for change in trend.changes
         ],

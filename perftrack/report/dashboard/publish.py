@@ -30,7 +30,7 @@ def replacing(output: Path, entry: str) -> Iterator[Path]:
     staging = output / _STAGING
     try:
         output.mkdir(parents=True, exist_ok=True)
-        _refuse_strangers(output, [entry], written(output))
+        _refuse_foreign_files(output, [entry], written(output))
         with FileLock(output / _LOCK):
             shutil.rmtree(staging, ignore_errors=True)
             staging.mkdir()
@@ -67,9 +67,9 @@ def _is_inside(name: str) -> bool:
 def _move_in(staging: Path, output: Path, entry: str) -> None:
     old = written(output)
     new = {path.relative_to(staging).as_posix() for path in staging.rglob("*") if path.is_file()}
-    _refuse_strangers(output, new, old)
-    # Claimed before they are moved: after a kill, the next build knows every file as its own.
-    _claim(staging, output, old | new)
+    _refuse_foreign_files(output, new, old)
+    # Listed before they are moved: after a kill, the next build knows every file as its own.
+    _write_manifest(staging, output, old | new)
     for name in sorted(new, key=lambda name: (name == entry, name.endswith(".html"), name)):
         (output / name).parent.mkdir(parents=True, exist_ok=True)
         (staging / name).replace(output / name)
@@ -79,10 +79,10 @@ def _move_in(staging: Path, output: Path, entry: str) -> None:
             path.unlink()
             with suppress(OSError):
                 path.parent.rmdir()
-    _claim(staging, output, new)
+    _write_manifest(staging, output, new)
 
 
-def _refuse_strangers(output: Path, names: Collection[str], own: Collection[str]) -> None:
+def _refuse_foreign_files(output: Path, names: Collection[str], own: Collection[str]) -> None:
     for name in sorted(names):
         if name not in own and os.path.lexists(output / name):
             raise PerftrackError(
@@ -91,7 +91,7 @@ def _refuse_strangers(output: Path, names: Collection[str], own: Collection[str]
             )
 
 
-def _claim(staging: Path, output: Path, names: Collection[str]) -> None:
+def _write_manifest(staging: Path, output: Path, names: Collection[str]) -> None:
     with (staging / MANIFEST).open("w", encoding="utf-8") as file:
         json.dump({"files": sorted(names)}, file, indent=0)
         file.flush()

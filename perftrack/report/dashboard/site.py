@@ -16,16 +16,18 @@ from perftrack import __version__
 from perftrack.analysis.compare.comparison import Comparison, Difference
 from perftrack.analysis.history.changes import Change
 from perftrack.analysis.history.series import History, Indices
+from perftrack.analysis.history.tracks import Track, changes_of
 from perftrack.model import TIME, Result, Run
 from perftrack.repo import Commit
 from perftrack.report import wording
 from perftrack.report.dashboard.names import file_stem
-from perftrack.report.dashboard.tracks import Track, changes_of, measured_positions
 
 _RECENT_REPORTS = 8
 
 
-class Pair(NamedTuple):
+class ReportKey(NamedTuple):
+    """The two commits and the testbed that a report compares."""
+
     base: str
     head: str
     testbed: str
@@ -35,12 +37,12 @@ class Pair(NamedTuple):
         return f"reports/{self.base[:12]}-{self.head[:12]}-{file_stem(self.testbed)}.html"
 
     @classmethod
-    def of(cls, change: Change) -> Pair:
+    def of(cls, change: Change) -> ReportKey:
         return cls(change.previous, change.commit, change.series.testbed)
 
 
 @dataclass(frozen=True, slots=True)
-class Summary:
+class ReportSummary:
     """What other pages quote from a report."""
 
     headline: str
@@ -49,7 +51,7 @@ class Summary:
     differences: Mapping[tuple[str, str], Sequence[Difference]]
 
     @classmethod
-    def of(cls, comparison: Comparison) -> Summary:
+    def of(cls, comparison: Comparison) -> ReportSummary:
         rows = comparison.rows
         return cls(
             wording.headline(comparison),
@@ -60,7 +62,7 @@ class Summary:
 
 
 @dataclass(frozen=True, slots=True)
-class Measured:
+class ResultInRun:
     """A whole result, with the run that it is from."""
 
     result: Result
@@ -73,14 +75,14 @@ class Site:
     history: History
     commits: Sequence[Commit]
     tracks: Sequence[Track]
-    newest: Sequence[Measured]  # oldest first, so the last of a testbed and a name counts
+    newest: Sequence[ResultInRun]  # oldest first, so the last of a testbed and a name counts
     warnings: Sequence[str]
     forge: str | None
-    reports: dict[Pair, Summary] = field(default_factory=dict)
+    reports: dict[ReportKey, ReportSummary] = field(default_factory=dict)
 
     @cached_property
     def measured(self) -> dict[str, Indices]:
-        return measured_positions(self.history)
+        return self.history.measured()
 
     @cached_property
     def columns(self) -> Indices:
@@ -98,13 +100,13 @@ class Site:
         return hashlib.sha256(ascii([__version__, runs, tags]).encode()).hexdigest()[:8]
 
     @cached_property
-    def latest(self) -> dict[tuple[str, str], Measured]:
+    def latest(self) -> dict[tuple[str, str], ResultInRun]:
         return {(each.run.testbed.name, each.result.name): each for each in self.newest}
 
     @cached_property
     def pages(self) -> dict[str, str]:
         """The path of each benchmark's page."""
-        return {track.name: f"benchmarks/{track.stem}.html" for track in self.tracks}
+        return {track.name: f"benchmarks/{file_stem(track.name)}.html" for track in self.tracks}
 
     def track_url(self, track: Track, commit: str | None = None) -> str:
         query = {"testbed": wording.one_line(track.testbed)} if len(self.measured) > 1 else {}
@@ -113,10 +115,10 @@ class Site:
         return self.pages[track.name] + (f"?{urlencode(query)}" if query else "")
 
     @cached_property
-    def recent(self) -> list[tuple[Commit, Pair]]:
+    def recent(self) -> list[tuple[Commit, ReportKey]]:
         """The newest measured commits, each against the one before. Every testbed has one."""
         steps = [
-            (head, Pair(self.commits[base].hash, self.commits[head].hash, testbed))
+            (head, ReportKey(self.commits[base].hash, self.commits[head].hash, testbed))
             for testbed, positions in self.measured.items()
             for base, head in itertools.pairwise(positions[-_RECENT_REPORTS - 1 :].tolist())
         ]
@@ -128,15 +130,15 @@ class Site:
             if index < _RECENT_REPORTS or pair in newest
         ]
 
-    def breakage(self, track: Track) -> Pair | None:
+    def breakage(self, track: Track) -> ReportKey | None:
         """From the last commit at which a broken benchmark worked to the first that it did not."""
         if not (track.failing and track.series):
             return None
         ends = (track.series.positions[-1], track.failing[0].position)
-        return Pair(self.commits[ends[0]].hash, self.commits[ends[1]].hash, track.testbed)
+        return ReportKey(self.commits[ends[0]].hash, self.commits[ends[1]].hash, track.testbed)
 
-    def pairs(self) -> list[Pair]:
+    def pairs(self) -> list[ReportKey]:
         pairs = [pair for _, pair in self.recent]
-        pairs += [Pair.of(change) for _, change in changes_of(self.tracks)]
+        pairs += [ReportKey.of(change) for _, change in changes_of(self.tracks)]
         pairs += filter(None, map(self.breakage, self.tracks))
         return list(dict.fromkeys(pairs))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from perftrack.analysis.compare.comparison import format_ratio
-from perftrack.analysis.history.changes import Change, Group, Trend, by_commit
+from perftrack.analysis.history.changes import Change, CommitChanges, Trend, by_commit
 from perftrack.analysis.history.series import Series
 from perftrack.repo import Commit
 from perftrack.report import wording
@@ -70,7 +70,7 @@ def print_changes(trends: Sequence[Trend], commits: Sequence[Commit]) -> None:
     line(out, _summary(trends, changes), "bold")
 
 
-def _print_group(out: Console, group: Group, commit: Commit) -> None:
+def _print_group(out: Console, group: CommitChanges, commit: Commit) -> None:
     from rich.text import Text
 
     from perftrack.report.terminal.output import STYLES, line, table

@@ -16,7 +16,6 @@ from perftrack.config import Config
 from perftrack.errors import PerftrackError
 from perftrack.model import Run
 from perftrack.repo import snapshot
-from perftrack.store import Store
 from perftrack.workflows.cluster import worker
 from perftrack.workflows.cluster.coordinator import connect
 from perftrack.workflows.measure.backfill_plan import measured_on, spread_out
@@ -29,6 +28,7 @@ from perftrack.workflows.measure.request import (
 )
 from perftrack.workflows.measure.saving import save
 from perftrack.workflows.project import Project
+from perftrack.workflows.review.view import StoreView, open_view
 
 # None: it turned out to have a run already.
 Outcome = Run | PerftrackError | None
@@ -45,10 +45,10 @@ class Step:
 
 class _Plan:
     def __init__(
-        self, store: Store, commits: Sequence[str], request: Request, progress: Progress
+        self, view: StoreView, commits: Sequence[str], request: Request, progress: Progress
     ) -> None:
         self._commits, self._progress = commits, progress
-        self.measured_on = partial(measured_on, store, request=request)
+        self.measured_on = partial(measured_on, view, request=request)
         self.size = 0
 
     def for_testbed(self, testbed: str) -> list[str]:
@@ -77,8 +77,8 @@ def backfill(
 ) -> None:
     """Each step is reported once its run is stored."""
     project.require_repo("backfill").sweep_worktrees()
-    with project.store(create=True) as store:
-        plan = _Plan(store, commits, request, progress)
+    with open_view(project, create=True) as view:
+        plan = _Plan(view, commits, request, progress)
         if scheduler:
             outcomes = _on_cluster(project, plan, request, progress, scheduler)
         else:

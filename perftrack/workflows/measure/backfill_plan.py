@@ -5,9 +5,9 @@ from itertools import count
 from typing import TypeVar
 
 from perftrack.errors import PerftrackError
-from perftrack.store import Store
 from perftrack.workflows.measure.request import Request, resolve_commit
 from perftrack.workflows.project import Project
+from perftrack.workflows.review.view import StoreView
 
 T = TypeVar("T")
 
@@ -42,12 +42,12 @@ def spread_out(line: Sequence[T]) -> list[T]:
     return [line[index] for index in order]
 
 
-def measured_on(store: Store, commit: str, request: Request) -> frozenset[str]:
+def measured_on(view: StoreView, commit: str, request: Request) -> frozenset[str]:
     """The testbeds on which a commit has a run that is as good as the one asked for."""
     return frozenset(
         run.testbed.name
-        for run in store.runs_of(commit)
-        if not (run.dirty or run.partial)
+        for run in view.runs_of(commit)
+        if not run.partial
         and (request.quick or not run.quick)
         and (not run.filter or (request.filters and set(request.filters) <= set(run.filter)))
     )

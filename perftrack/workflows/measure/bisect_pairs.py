@@ -16,6 +16,7 @@ from perftrack.workflows.measure.paired import budget_of, pair_settings, rounds_
 from perftrack.workflows.measure.request import Request, temporary_checkout
 from perftrack.workflows.measure.saving import save
 from perftrack.workflows.project import Project
+from perftrack.workflows.review.view import open_view
 
 Question = Callable[[Comparison], bool]
 
@@ -98,11 +99,11 @@ class Probes:
 
     def _stored(self, commit: str) -> Iterator[Run]:
         """Newest first, less the results that are not selected."""
-        with self._project.store() as store:
-            runs = store.runs_of(commit)
+        with open_view(self._project) as view:
+            runs = view.runs_of(commit)
         testbed = testbed_of(self.settings).name
         for run in reversed(runs):
-            whole = run.testbed.name == testbed and not (run.dirty or run.partial)
+            whole = run.testbed.name == testbed and not run.partial
             if whole and (self.reuse or run.id in self._own):
                 if run.filter == self.settings.filters:  # it may name a command, not its results
                     chosen = list(run.results)

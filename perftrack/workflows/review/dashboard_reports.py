@@ -15,18 +15,19 @@ from pathlib import Path
 
 from perftrack.errors import PerftrackError
 from perftrack.report.dashboard import pages
-from perftrack.report.dashboard.site import Pair, Site, Summary
+from perftrack.report.dashboard.site import ReportKey, ReportSummary, Site
 from perftrack.report.diff_page import render_report
 from perftrack.workflows.project import Project
 from perftrack.workflows.review.diff import diff_resolved
-from perftrack.workflows.review.resolve import Resolved, clean_runs
+from perftrack.workflows.review.resolve import Resolved
+from perftrack.workflows.review.view import open_view
 
 _MOST_WORKERS = 3
 _LEAST_REPORTS_A_WORKER = 6
 _MOST_REPORTS_A_BATCH = 20
 
 
-def write_reports(project: Project, site: Site, folder: Path) -> dict[Pair, Summary]:
+def write_reports(project: Project, site: Site, folder: Path) -> dict[ReportKey, ReportSummary]:
     """No store may be open, since a forked process must not share its connections."""
     pairs = site.pairs()
     write = partial(_write_batch, project, site.pages, site.forge, folder)
@@ -38,21 +39,21 @@ def _write_batch(
     links: Mapping[str, str],
     forge: str | None,
     folder: Path,
-    pairs: Sequence[Pair],
-) -> list[Summary]:
+    pairs: Sequence[ReportKey],
+) -> list[ReportSummary]:
     summaries = []
-    with project.store() as store:
+    with open_view(project) as view:
         for pair in pairs:
-            old, new = (Resolved(c, "revision", clean_runs(store, c), c) for c in pair[:2])
-            comparison = diff_resolved(project, store, old, new, pair.testbed)
+            old, new = (Resolved(c, "revision", view.runs_of(c), c) for c in pair[:2])
+            comparison = diff_resolved(project, view, old, new, pair.testbed)
             pages.write(folder / pair.path, render_report(comparison, "../", links, forge))
-            summaries.append(Summary.of(comparison))
+            summaries.append(ReportSummary.of(comparison))
     return summaries
 
 
 def _in_parallel(
-    write: Callable[[Sequence[Pair]], list[Summary]], pairs: Sequence[Pair]
-) -> list[Summary]:
+    write: Callable[[Sequence[ReportKey]], list[ReportSummary]], pairs: Sequence[ReportKey]
+) -> list[ReportSummary]:
     """Reports take most of a build. A process that is not forked costs more than it saves."""
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else 1
     workers = min(cores, _MOST_WORKERS, len(pairs) // _LEAST_REPORTS_A_WORKER)

@@ -14,23 +14,22 @@ from perftrack.analysis.history.series import Series, assemble
 from perftrack.analysis.selection import by_testbed, choose
 from perftrack.errors import PerftrackError
 from perftrack.model import UNKNOWN_TESTBED, Run
-from perftrack.store import Store
 from perftrack.workflows.project import Project
 from perftrack.workflows.review.resolve import (
     Resolved,
-    clean_runs,
     is_path,
     look_up,
     no_run,
     read,
     run_label,
 )
+from perftrack.workflows.review.view import StoreView, open_view
 
 if TYPE_CHECKING:
     from perftrack.collect.formats import ReadOptions
 
 ACCEPT_TRAILER = "Perftrack-Accept"
-# How far back noise is looked for. It is a fixed window so that a diff never slows with age.
+# The commits that noise is estimated from. A fixed number keeps a diff's cost constant.
 _HISTORY_COMMITS = 200
 
 
@@ -44,19 +43,19 @@ def diff_arguments(
 ) -> Comparison:
     """Compare two RUNs. Two files need no store, but profit from one's history."""
     files_only = is_path(base) and is_path(head)
-    with nullcontext(None) if files_only else project.store() as store:
+    with nullcontext(None) if files_only else open_view(project) as view:
         old, new = (
             read(argument, options)
-            if store is None or is_path(argument)
-            else look_up(project, store, argument)
+            if view is None or is_path(argument)
+            else look_up(project, view, argument)
             for argument in (base, head)
         )
-        return diff_resolved(project, store, old, new, testbed, across_testbeds)
+        return diff_resolved(project, view, old, new, testbed, across_testbeds)
 
 
 def diff_resolved(
     project: Project,
-    store: Store | None,
+    view: StoreView | None,
     old: Resolved,
     new: Resolved,
     testbed: str | None = None,
@@ -69,17 +68,17 @@ def diff_resolved(
                 f"`perftrack import {shlex.quote(side.argument)}`, then diff two revisions"
             )
     if not new.on(testbed).runs:
-        raise no_run(store, new, testbed)
+        raise no_run(view, new, testbed)
     new = new.on(testbed)
     asked, stand_in = old, None
     if not across_testbeds or old.on(testbed).runs:
         old = old.on(testbed)
     wanted = by_testbed(new.runs).keys()
     lacking = not old.runs or not (across_testbeds or wanted & by_testbed(old.runs).keys())
-    if lacking and store and (found := _ancestor(project, store, old, new)):
+    if lacking and view and (found := _ancestor(project, view, old, new)):
         old, stand_in = found[0], StandIn(asked.label, found[1])
     if not old.runs:
-        raise no_run(store, asked, testbed or (min(wanted) if len(wanted) == 1 else None))
+        raise no_run(view, asked, testbed or (min(wanted) if len(wanted) == 1 else None))
 
     base, head, paired = choose(*_one_testbed(old, new))
     warnings: tuple[str, ...] = ()
@@ -87,7 +86,7 @@ def diff_resolved(
     if len(unnamed) == 1 and base.testbed.name != head.testbed.name:
         warnings = (f"{unnamed[0].argument} does not say which hardware it was measured on.",)
     across = across_testbeds or bool(warnings)
-    comparison = _compare(project, store, base, head, paired, across)
+    comparison = _compare(project, view, base, head, paired, across)
     return replace(
         comparison,
         base_label=old.label,
@@ -131,7 +130,7 @@ def _one_testbed(old: Resolved, new: Resolved) -> tuple[list[Run], list[Run]]:
 
 
 def _ancestor(
-    project: Project, store: Store, old: Resolved, new: Resolved
+    project: Project, view: StoreView, old: Resolved, new: Resolved
 ) -> tuple[Resolved, int] | None:
     """The base's nearest first parent that was measured where the head was, and its distance."""
     if old.kind != "revision" or project.repo is None or old.commit is None:
@@ -139,21 +138,19 @@ def _ancestor(
     testbeds = by_testbed(new.runs).keys()
     for limit in (_HISTORY_COMMITS, None):
         line = [commit.hash for commit in reversed(project.repo.first_parents(old.commit, limit))]
-        measured = {
-            s.commit for s in store.summaries(line) if s.testbed in testbeds and not s.dirty
-        }
+        measured = {run.commit for run in view.summaries(line) if run.testbed in testbeds}
         for distance, commit in enumerate(line):
             if commit in measured:
                 if commit == new.commit and new.kind == "revision":
                     return None
-                runs = [run for run in clean_runs(store, commit) if run.testbed.name in testbeds]
+                runs = [run for run in view.runs_of(commit) if run.testbed.name in testbeds]
                 return Resolved(commit, "revision", runs, commit), distance
     return None
 
 
 def _compare(
     project: Project,
-    store: Store | None,
+    view: StoreView | None,
     base: Run,
     head: Run,
     paired: Collection[str] | None,
@@ -167,12 +164,12 @@ def _compare(
     if repo and old:
         line = [commit.hash for commit in repo.first_parents(old, _HISTORY_COMMITS)]
         try:
-            with nullcontext(store) if store else project.store() as opened:
+            with nullcontext(view) if view else open_view(project) as opened:
                 points = opened.points(line, base.testbed.name)
             earlier = [each for each in points if each.run.id != head.id]
             history = assemble(earlier, line, every_run=True).series
         except PerftrackError as error:
-            if store:
+            if view:
                 raise
             warnings.append(f"Judged without history: {error}")
 

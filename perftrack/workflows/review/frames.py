@@ -10,13 +10,15 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from perftrack.analysis.history.series import preference
+from perftrack.analysis.selection import preference
 from perftrack.config import matches
 from perftrack.errors import PerftrackError
 from perftrack.report.diff_json import comparison_data
 from perftrack.store.points import POINT, RunPoints
 from perftrack.workflows.project import Project
+from perftrack.workflows.review.changes import first_parents
 from perftrack.workflows.review.diff import diff_arguments
+from perftrack.workflows.review.view import open_view
 
 _HISTORY = ["name", "metric", "testbed", "commit", "position", "value", "unit", "better", "status"]
 _HISTORY += ["spread", "processes", "run", "started"]
@@ -50,12 +52,9 @@ class Frames:
         `position` counts along the first-parent line that ends at `rev`, and orders the rows.
         Commits outside that line have none, and come last, oldest run first.
         """
-        repo = self._project.repo
-        line = repo.first_parents(rev) if repo else []
-        if not line and rev != "HEAD":
-            raise PerftrackError(f"{rev} is not a git revision; name a branch, a tag or a commit")
-        with self._project.store() as store:
-            runs = [each for each in store.points(testbed=testbed) if not each.run.dirty]
+        line = first_parents(self._project, rev)
+        with open_view(self._project) as view:
+            runs = view.points(testbed=testbed)
         position = {commit.hash: index for index, commit in enumerate(line)}
         runs.sort(key=lambda each: position.get(each.run.commit or "", len(line)))
         frame = _points(runs, position)

@@ -14,14 +14,14 @@ from perftrack.workflows.project import Project
 
 if TYPE_CHECKING:
     from perftrack.collect.formats import ReadOptions
-    from perftrack.store import Store
+    from perftrack.workflows.review.view import StoreView
 
 
 @dataclass(frozen=True)
 class Resolved:
     argument: str
     kind: Literal["path", "id", "revision"]
-    runs: list[Run]  # oldest first; of a revision, the clean ones, which may be none
+    runs: list[Run]  # oldest first; a revision may have none
     commit: str | None = None
 
     @property
@@ -65,13 +65,13 @@ def read(argument: str, options: ReadOptions | None) -> Resolved:
     return Resolved(argument, "path", runs, runs[-1].commit)
 
 
-def look_up(project: Project, store: Store, argument: str) -> Resolved:
+def look_up(project: Project, view: StoreView, argument: str) -> Resolved:
     """A whole id, a revision, the start of an id, or a stored commit that git does not know."""
     commit = project.repo.resolve(argument) if project.repo else None
-    if run := store.get(argument, exact=commit is not None):
+    if run := view.store.get(argument, exact=commit is not None):
         return Resolved(argument, "id", [run], run.commit)
-    if commit := commit or store.find_commit(argument):
-        return Resolved(argument, "revision", clean_runs(store, commit), commit)
+    if commit := commit or view.store.find_commit(argument):
+        return Resolved(argument, "revision", view.runs_of(commit), commit)
     if project.repo is None:
         last = "and there is no git repository here"
     elif project.repo.is_shallow():
@@ -83,21 +83,17 @@ def look_up(project: Project, store: Store, argument: str) -> Resolved:
     )
 
 
-def clean_runs(store: Store, commit: str) -> list[Run]:
-    return [run for run in store.runs_of(commit) if not run.dirty]
-
-
-def no_run(store: Store | None, side: Resolved, testbed: str | None) -> PerftrackError:
+def no_run(view: StoreView | None, side: Resolved, testbed: str | None) -> PerftrackError:
     """`side` is as it was before it was narrowed to the testbed."""
     message = f"no run for {side.label}" + (f" on {testbed}" if testbed else "")
     if others := sorted({run.testbed.name for run in side.runs}):
         message += f", only on {', '.join(others)}"
-    if side.kind != "revision" or store is None or side.commit is None:
+    if side.kind != "revision" or view is None or side.commit is None:
         return PerftrackError(message)
     plain = re.fullmatch(r"\w[\w./~-]*", side.argument)  # a shell expands ~ only at the start
     revision = side.argument if plain else shlex.quote(side.argument)
     message += f"; measure it with: perftrack run --commit {revision}"
-    if dirty := [run.id for run in store.summaries([side.commit]) if run.dirty]:
+    if dirty := [run.id for run in view.store.summaries([side.commit]) if run.dirty]:
         message += f"\nA run of it with uncommitted changes is reached by its id: {dirty[-1]}"
     return PerftrackError(message)
 
@@ -113,9 +109,10 @@ def runs_to_show(
         return runs
 
     from perftrack.analysis.selection import by_testbed, merge
+    from perftrack.workflows.review.view import open_view
 
-    with project.store() as store:
-        side = look_up(project, store, argument)
+    with open_view(project) as view:
+        side = look_up(project, view, argument)
         if not (runs := side.on(testbed).runs):
-            raise no_run(store, side, testbed)
+            raise no_run(view, side, testbed)
     return [merge(group) for _, group in sorted(by_testbed(runs).items())]

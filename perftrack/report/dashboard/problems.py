@@ -1,4 +1,4 @@
-"""What the overview leads with: what is wrong now, since which commit, in one sentence."""
+"""The overview's headline and the problems under it: broken benchmarks and open regressions."""
 
 from __future__ import annotations
 
@@ -8,18 +8,18 @@ from dataclasses import dataclass
 
 from perftrack.analysis.compare.comparison import format_ratio
 from perftrack.analysis.history.changes import Change
+from perftrack.analysis.history.tracks import Track
 from perftrack.repo import Commit
 from perftrack.report import wording
-from perftrack.report.dashboard.site import Pair, Site
-from perftrack.report.dashboard.tracks import Track
+from perftrack.report.dashboard.site import ReportKey, Site
 
 
 @dataclass(frozen=True, slots=True)
-class Event:
+class CommitEvent:
     """What moved between one pair of measured commits."""
 
     commit: Commit
-    pair: Pair
+    pair: ReportKey
     moves: Sequence[tuple[Track, Change]]  # worst first
 
     @property
@@ -37,22 +37,22 @@ class Event:
 
 
 @dataclass(frozen=True, slots=True)
-class Findings:
+class Problems:
     headline: str
     tone: str
     broken: Sequence[Track]
-    open: Sequence[Event]
-    suspected: Sequence[Event]
-    failed: Sequence[tuple[Commit, Pair]]  # last steps that fail a check for some other reason
+    open: Sequence[CommitEvent]
+    suspected: Sequence[CommitEvent]
+    failed: Sequence[tuple[Commit, ReportKey]]  # last steps that fail a check for some other reason
 
 
-def events(site: Site, moves: Iterable[tuple[Track, Change]]) -> list[Event]:
+def events(site: Site, moves: Iterable[tuple[Track, Change]]) -> list[CommitEvent]:
     """Newest first."""
-    groups: dict[tuple[int, Pair], list[tuple[Track, Change]]] = defaultdict(list)
+    groups: dict[tuple[int, ReportKey], list[tuple[Track, Change]]] = defaultdict(list)
     for track, change in moves:
-        groups[-change.position, Pair.of(change)].append((track, change))
+        groups[-change.position, ReportKey.of(change)].append((track, change))
     return [
-        Event(site.commits[-age], pair, sorted(members, key=lambda move: -move[1].effect))
+        CommitEvent(site.commits[-age], pair, sorted(members, key=lambda move: -move[1].effect))
         for (age, pair), members in sorted(groups.items())
     ]
 
@@ -61,7 +61,7 @@ def size(change: Change) -> str:
     return "from 0" if change.ratio is None else format_ratio(change.ratio)
 
 
-def find(site: Site) -> Findings:
+def find(site: Site) -> Problems:
     broken = [track for track in site.tracks if track.failing]
     regressions = [(track, change) for track in site.tracks for change in track.open]
     suspected = [(track, track.suspected) for track in site.tracks if track.suspected]
@@ -96,12 +96,13 @@ def find(site: Site) -> Findings:
         sorted(events(site, moves), key=lambda event: -event.moves[0][1].effect)
         for moves in (regressions, suspected)
     )
-    return Findings(f"{headline}.", tone, broken, confirmed, unconfirmed, failed)
+    return Problems(f"{headline}.", tone, broken, confirmed, unconfirmed, failed)
 
 
 def _worst(moves: Sequence[tuple[Track, Change]], noun: str) -> str:
     track, change = max(moves, key=lambda move: move[1].effect)
-    worst = f"{wording.clip(track.title, 90)}, {size(change)} at {change.commit[:7]}"
+    title = wording.titled(track.name, track.metric)
+    worst = f"{wording.clip(title, 90)}, {size(change)} at {change.commit[:7]}"
     return wording.count(len(moves), noun) + (
         f": {worst}" if len(moves) == 1 else f", worst {worst}"
     )

@@ -1,4 +1,4 @@
-"""A track is a row of the overview: one metric of one benchmark on one testbed, and its state."""
+"""The state of each benchmark now: broken, retired, or with regressions that are still open."""
 
 from __future__ import annotations
 
@@ -14,21 +14,6 @@ from perftrack.analysis.history.changes import Change, Trend
 from perftrack.analysis.history.series import Failure, History, Indices, Series
 from perftrack.analysis.history.steps import MINIMUM_STEP
 from perftrack.model import TIME, VENDOR_TIME
-from perftrack.report import wording
-from perftrack.report.dashboard.names import file_stem, group_of, natural
-
-# Most urgent first, each with its sign and the class that gives its colour.
-STATUSES: dict[str, tuple[str, str]] = {
-    "broken": ("✕", "bad"),
-    "regressed": ("▲", "bad"),
-    "unconfirmed": ("?", "unsure"),
-    "accepted": ("✓", "unsure"),
-    "two-state": ("≈", "unsure"),
-    "improved": ("▼", "good"),
-    "steady": ("=", ""),
-    "new": ("+", ""),
-    "retired": ("−", ""),
-}
 
 _UNDONE = 0.1  # the share of a regression that may remain once it counts as fixed
 _RECENT_POINTS = 20
@@ -37,6 +22,8 @@ _POINTS_TO_JUDGE = 4
 
 @dataclass(frozen=True, eq=False)
 class Track:
+    """One metric of one benchmark on one testbed, over all the workloads that it has had."""
+
     testbed: str
     name: str
     metric: str
@@ -46,18 +33,6 @@ class Track:
     primary: bool  # the metric that stands for its benchmark: the time, if there is one
     retired: bool
     accepted: Collection[Change]  # by a commit trailer
-
-    @property
-    def title(self) -> str:
-        return wording.titled(self.name, self.metric)
-
-    @cached_property
-    def group(self) -> str:
-        return group_of(self.name)
-
-    @cached_property
-    def stem(self) -> str:
-        return file_stem(self.name)
 
     @property
     def series(self) -> Series | None:
@@ -75,7 +50,7 @@ class Track:
         return [] if self.retired else [f for f in self.failures if f.position > worked]
 
     @cached_property
-    def standing(self) -> Sequence[Change]:
+    def not_undone(self) -> Sequence[Change]:
         """The confirmed regressions that no later change has undone."""
         confirmed = [] if self.retired else [c for c in self.changes if c.confirmed]
         return [
@@ -87,7 +62,7 @@ class Track:
 
     @property
     def open(self) -> Sequence[Change]:
-        return [change for change in self.standing if change not in self.accepted]
+        return [change for change in self.not_undone if change not in self.accepted]
 
     @property
     def suspected(self) -> Change | None:
@@ -114,7 +89,7 @@ class Track:
             "broken": self.failing,
             "regressed": self.open,
             "unconfirmed": self.suspected,
-            "accepted": self.standing,
+            "accepted": self.not_undone,
             "two-state": self.trends and self.trends[-1].states,
             "improved": self.effect < -MINIMUM_STEP,
             "new": not self.series or len(self.series.values) < _POINTS_TO_JUDGE,
@@ -128,7 +103,7 @@ def build_tracks(
     complete: Mapping[str, int],
     accepted: Collection[Change],
 ) -> list[Track]:
-    """`complete` gives the position of each testbed's newest run that was of everything."""
+    """`complete` gives the position of each testbed's newest unfiltered run."""
     metrics: dict[tuple[str, str], dict[str, list[Trend]]] = defaultdict(dict)
     vendor: dict[tuple[str, str], list[Series]] = defaultdict(list)
     failures: dict[tuple[str, str], list[Failure]] = defaultdict(list)
@@ -141,9 +116,9 @@ def build_tracks(
     for failure in history.failures:
         failures[failure.testbed, failure.name].append(failure)
 
-    measured = measured_positions(history)
+    measured = history.measured()
     tracks = []
-    for key in sorted(metrics.keys() | failures.keys(), key=lambda k: (natural(k[1]), k[0])):
+    for key in sorted(metrics.keys() | failures.keys(), key=lambda key: key[::-1]):
         testbed, name = key
         known = metrics.get(key) or {TIME: []}
         newest = {
@@ -168,17 +143,8 @@ def changes_of(tracks: Iterable[Track]) -> list[tuple[Track, Change]]:
     return [(t, change) for t in tracks for trend in t.trends for change in trend.changes]
 
 
-def measured_positions(history: History) -> dict[str, Indices]:
-    """The commits that have a run, by testbed."""
-    position = {commit: index for index, commit in enumerate(history.commits)}
-    found: dict[str, set[int]] = defaultdict(set)
-    for each in history.runs:
-        found[each.run.testbed].add(position[each.run.commit or ""])
-    return {testbed: np.array(sorted(found[testbed]), np.int32) for testbed in sorted(found)}
-
-
 def _retired(seen: Indices, measured: Indices, complete: int) -> bool:
-    """Absent from a run of everything, and for longer than a nightly benchmark usually is."""
+    """Absent from an unfiltered run, and for longer than the gaps that it usually leaves."""
     ranks = np.searchsorted(measured, seen)
     usual = int(np.diff(ranks).max(initial=1))
     return bool(seen[-1] < complete and len(measured) - 1 - ranks[-1] >= usual)
