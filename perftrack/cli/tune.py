@@ -64,7 +64,7 @@ def command(
     with Project.open() as project, measuring() as progress:
         # On a terminal, rows must go through the progress bar or they would be drawn over.
         shared = sys.stdout.isatty() and sys.stderr.isatty()
-        table = _Table(progress.say if shared else partial(print, flush=True))
+        table = _WinnersTable(progress.say if shared else partial(print, flush=True))
         output = output and output.resolve()
         tuned = tune(project, request, progress, output, fresh, table.add, scheduler)
     _summarise(tuned)
@@ -74,7 +74,7 @@ def command(
     raise typer.Exit(INTERRUPTED if tuned.interrupted else int(broken))
 
 
-class _Table:
+class _WinnersTable:
     """A row each time that a kernel's turn ends."""
 
     def __init__(self, show: Callable[[str], None]) -> None:

@@ -42,7 +42,7 @@ class Known:
 
 class WorkerRunner(Runner):
     source: str
-    """The worker's `Source`, as `module:Class`."""
+    """The worker's `BenchmarkSource`, as `module:Class`."""
     sampling_seconds = 0.1
     cheap_check_seconds = 1.0
     """If the first process checks in less, all do."""

@@ -26,7 +26,7 @@ from perftrack.collect.worker.messages import (
     Message,
 )
 from perftrack.collect.worker.server import Channel
-from perftrack.collect.worker.source import Source
+from perftrack.collect.worker.source import BenchmarkSource
 from perftrack.collect.worker.workload import Workload
 from perftrack.model import Result
 
@@ -36,7 +36,7 @@ _UNDECLARED = "a later process did not declare it; its name must be the same in 
 
 
 class Handler:
-    source: Source
+    source: BenchmarkSource
 
     def __init__(self, channel: Channel) -> None:
         self.channel = channel

@@ -52,7 +52,7 @@ class Failed:
 
 @dataclass(frozen=True)
 class Begin(Message[None]):
-    """The first request: where to import from, and which `Source` has the benchmarks."""
+    """The first request: where to import from, and which `BenchmarkSource` has the benchmarks."""
 
     source: str
     """As `module:Class`."""

@@ -10,7 +10,7 @@ from perftrack.collect.worker.messages import Listed
 T = TypeVar("T")
 
 
-class Source(Protocol):
+class BenchmarkSource(Protocol):
     def load(self, file: Path) -> list[Listed]:
         """Import a file, and list its benchmarks."""
 
