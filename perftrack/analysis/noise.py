@@ -6,7 +6,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -15,6 +14,7 @@ MAD_TO_SIGMA = 1.4826
 _LEAST_RUNS = 3
 _ENOUGH_RUNS = 6
 _RECURRENCES = 3  # excursions that came back, before their size counts as usual
+_SPIKE_SIGMAS = 3.5
 _RAREST_STATE = 0.1
 _NEAREST_STATES = 0.015
 _LONGEST_STAY = 8  # times the mean stay in a state
@@ -77,8 +77,17 @@ def step_free_sigma(logs: Floats) -> float:
 
 def running_median(values: Floats, width: int) -> Floats:
     """Follows steps exactly and ignores excursions shorter than half its odd width."""
-    windows = sliding_window_view(np.pad(values, width // 2, mode="edge"), width)
-    return np.sort(windows, axis=1)[:, width // 2]
+    windows = np.arange(len(values))[:, None] + np.arange(width) - width // 2
+    return np.sort(values.take(windows, mode="clip"), axis=1)[:, width // 2]
+
+
+def without_spikes(logs: Floats) -> Floats:
+    """With short excursions replaced by the running median. Needs four points or more."""
+    mirrored = np.concatenate([logs[3:0:-1], logs, logs[-2:-5:-1]])
+    smooth = running_median(mirrored, 7)[3:-3]
+    limit = np.full(len(logs), _SPIKE_SIGMAS * step_free_sigma(logs))
+    limit[[0, 1, -2, -1]] *= 2  # where the median lags behind a slope
+    return np.where(np.abs(logs - smooth) > limit, smooth, logs)
 
 
 def two_states(logs: Floats) -> tuple[float, float] | None:
@@ -102,20 +111,28 @@ def two_states(logs: Floats) -> tuple[float, float] | None:
 
 
 def is_flip(logs: Floats, edge: int) -> bool:
-    """Whether a step at this point is one more of the flips that a two-state series keeps making.
-
-    A stay in either state that is far longer than the others is a change for good.
-    """
+    """Whether a step at this point is one more of a two-state series' usual flips."""
     if not (states := two_states(logs)):
         return False
-    upper = logs > sum(states) / 2
-    turns = np.flatnonzero(np.diff(upper)) + 1
-    stays = np.diff([0, *turns, len(logs)])
+    turns, lasting = _stays(logs > sum(states) / 2)
     nearest = int(np.argmin(np.abs(turns - edge)))
-    if abs(turns[nearest] - edge) > 1:
-        return False
-    for own in (nearest, nearest + 1):
-        others = np.delete(stays[own % 2 :: 2], own // 2)
-        if stays[own] > _LONGEST_STAY * others.mean():
-            return False
-    return True
+    return bool(abs(turns[nearest] - edge) <= 1 and not lasting[nearest : nearest + 2].any())
+
+
+def without_flips(logs: Floats, edges: range) -> Floats:
+    """With the upper of two states moved onto the lower, unless it settles at these edges."""
+    if not (states := two_states(logs)):
+        return logs
+    upper = logs > sum(states) / 2
+    turns, lasting = _stays(upper)
+    settles = any(turn in edges for turn in turns[lasting[:-1] | lasting[1:]])
+    return logs if settles else logs - (states[1] - states[0]) * upper
+
+
+def _stays(upper: NDArray[np.bool_]) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+    """Where the state flips, and which stays are so much longer than others as to be a change."""
+    turns = np.flatnonzero(np.diff(upper)) + 1
+    stays = np.diff(turns, prepend=0, append=len(upper))
+    state = np.arange(len(stays)) % 2
+    others = (np.bincount(state, stays)[state] - stays) / (np.bincount(state)[state] - 1).clip(1)
+    return turns, stays > _LONGEST_STAY * others

@@ -8,6 +8,8 @@ from perftrack.analysis.noise import Floats, running_median, step_free_sigma
 
 _SCALES = (3, 8, 24)  # points on either side of a candidate
 _BLOCK = 240  # points that share an estimate of the noise
+_NEARBY = 50  # points on either side, in which a jump may recur
+_FLIPS = 4  # each way
 _ERRORS = 3.2
 _CLIP = 2.5  # deviations, beyond which a point weighs no more
 _SHAPE_POINTS = 6  # on either side, for a shape to show
@@ -27,7 +29,13 @@ def breaks(logs: Floats, margin: int) -> list[tuple[int, float]]:
             shift = float(after.mean() - before.mean())
             if max(np.ptp(before), np.ptp(after)) < abs(shift) / 2:
                 found.append((edge, shift))
-    return found
+    return [(edge, shift) for edge, shift in found if not _recurs(logs, edge, shift)]
+
+
+def _recurs(logs: Floats, edge: int, shift: float) -> bool:
+    """Whether jumps of this size go both ways all the time, as they do between two states."""
+    moves = np.diff(logs[max(0, edge - _NEARBY) : edge + _NEARBY]) / shift
+    return all(np.count_nonzero(np.abs(moves - way) < 0.4) >= _FLIPS for way in (1, -1))
 
 
 def by_mean(logs: Floats, margin: int, least: float) -> list[int]:

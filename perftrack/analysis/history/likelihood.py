@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from perftrack.analysis.noise import Floats
 
+Places = NDArray[np.intp]
 Floats32 = NDArray[np.float32]
 
 _FINEST = 0.001
@@ -77,6 +78,26 @@ def normal_split(values: Floats, edges: range) -> tuple[int, float]:
     return edges[best[1]], float(overlap[best] / size[best])
 
 
+def normal_ramp(
+    values: Floats, shortest: int, stride: int = 1, sign: int = 0
+) -> tuple[int, int, float, float]:
+    """The start, end and shift of the ramp that normal noise explains best, and its log likelihood.
+
+    Its ends are tried at every `stride` points, in the direction of `sign` if one is given.
+    """
+    cosines, precisions, _ = _spectrum(len(values))
+    hinges, starts, ends, sizes = _ramps(len(values), shortest, stride)
+    waves = cosines @ values
+    overlaps = (precisions * waves) @ hinges
+    overlap = overlaps.take(starts, axis=1) - overlaps.take(ends, axis=1)
+    explained = overlap**2 / sizes * (overlap * sign >= 0)
+    fits = _normal((precisions @ waves**2 - explained.max(axis=1))[:, None], precisions)
+    wander = int(fits.argmax())
+    best = explained[wander].argmax()
+    shift = overlap[wander, best] / sizes[wander, best] * (ends[best] - starts[best])
+    return int(starts[best]), int(ends[best]), float(shift), float(fits.max())
+
+
 def shaped_fit(values: Floats, bandwidth: Bandwidth) -> float:
     """The log likelihood under noise of any shape: the mean of forwards and backwards in time."""
     near, weights = _kernel(_gaps(values), bandwidth.width), _weights(len(values))
@@ -118,6 +139,21 @@ def _spectrum(n: int) -> tuple[Floats, Floats, Floats]:
     cosines = math.sqrt(2 / n) * np.cos(angles[:, None] * (np.arange(n) + 0.5))
     precisions = 1 / (1 + _WANDER / (2 * np.sin(angles / 2)) ** 2)
     return cosines, precisions, np.cumsum(cosines[:, ::-1], axis=1)[:, ::-1]
+
+
+@lru_cache(maxsize=32)
+def _ramps(n: int, shortest: int, stride: int) -> tuple[Floats, Places, Places, Floats]:
+    """The waves of a hinge at each point; and each ramp's start, end and squared length.
+
+    A ramp is the difference of two hinges, and a hinge is the sum of all the later unit steps.
+    """
+    _, precisions, stairs = _spectrum(n)
+    hinges = np.cumsum(stairs[:, ::-1], axis=1)[:, ::-1] - stairs
+    knots = np.union1d(np.arange(0, n, stride), [n - 1])
+    starts, ends = (knots[at] for at in np.nonzero(knots - knots[:, None] >= shortest))
+    gram = (hinges.T * precisions[:, None]) @ hinges
+    sizes = gram[:, starts, starts] - 2 * gram[:, starts, ends] + gram[:, ends, ends]
+    return hinges, starts, ends, np.ascontiguousarray(sizes)
 
 
 @lru_cache(maxsize=160)

@@ -11,7 +11,7 @@ from __future__ import annotations
 import bisect
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -25,12 +25,14 @@ from perftrack.analysis.history.likelihood import (
     shaped_fit,
     shaped_split,
 )
-from perftrack.analysis.noise import Floats, is_flip
+from perftrack.analysis.history.memo import Memo, Records
+from perftrack.analysis.noise import Floats, is_flip, without_flips, without_spikes
 
 CONFIRMING_POINTS = 3
 MINIMUM_STEP = math.log(1.015)
 
 # In points.
+_BLOCK = 250
 _WINDOW = 75  # of a test, to either side
 _SHORT_WINDOW = 14  # of a second test, which sees a step that is soon undone
 _MOST_SLIDE = 10  # how far an edge may lie from its candidate
@@ -39,6 +41,7 @@ _LASTING = 15  # a level that is held for less may be a burst of noise
 # Log-likelihood ratios, and penalties in the same unit.
 _CONFIRM = 10.0
 _TENTATIVE = 5.0  # enough to be added, until pruning tests it again
+_PLAINLY_NOISE = 5.0  # under which normal noise needs no further test
 _BURST_PENALTY = 4.0  # for a level that is e times shorter than a lasting one
 _KERNEL_PENALTY = 8.0  # for a kernel density, which must estimate the noise's shape
 _DRIFT_PENALTY = 7.0  # for explaining a window as a steady drift
@@ -58,6 +61,7 @@ class Step:
     after: float
     confidence: float
     confirmed: bool = True
+    start: int | None = None  # of a creep: the last point at the old level
 
 
 class _Split(NamedTuple):
@@ -66,20 +70,43 @@ class _Split(NamedTuple):
     shift: float
 
 
-def find_steps(logs: Floats) -> list[Step]:
-    """In order. Only the last can be unconfirmed."""
-    if len(logs) <= CONFIRMING_POINTS:
+def find_steps(logs: Floats, least: float = MINIMUM_STEP, memo: Memo | None = None) -> list[Step]:
+    """Those of at least `least`, in order. Only the last can be unconfirmed.
+
+    The series is searched in overlapping blocks that start at fixed places. A new point alters
+    only the last block, and `memo` has the others' steps.
+    """
+    memo, steps = memo or Memo(), list[Step]()
+    cores = range(0, max(1, len(logs) - _WINDOW), _BLOCK)
+    for core in cores:
+        first, end = max(0, core - _WINDOW), core + _BLOCK
+        # Two blocks may place a step near their border on different sides of it.
+        low, high = core - _MOST_SLIDE, len(logs) if core == cores[-1] else end + _MOST_SLIDE
+        found = [
+            Step(first + index, *rest)
+            for index, *rest in memo(_steps_in, logs[first : end + _WINDOW], least)
+            if low <= first + index < high
+        ]
+        steps += [step for step in found if not any(_same(step, old) for old in steps[-3:])]
+    return sorted(steps, key=lambda step: step.index)
+
+
+def _same(one: Step, other: Step) -> bool:
+    alike = (one.after > one.before) == (other.after > other.before)
+    return abs(one.index - other.index) < (_MOST_SLIDE if alike else CONFIRMING_POINTS)
+
+
+def _steps_in(logs: Floats, least: float) -> Records:
+    if len(logs) <= CONFIRMING_POINTS or np.ptp(logs) < least:
         return []
-    fit = _Fit(logs)
+    fit = _Fit(logs, least)
     for _ in range(_PASSES if len(logs) >= 2 * CONFIRMING_POINTS else 0):
-        known = list(fit.edges)
-        if fit.add_steps():
-            fit.prune()
-        if fit.edges == known:
+        if not fit.add_steps():
             break
-    steps = [fit.step(edge) for edge in fit.edges if abs(fit.shifts[edge]) >= MINIMUM_STEP]
-    steps += filter(None, [_newest(fit)])
-    return [step for step in steps if not _is_flip(logs, step)]
+        fit.prune()
+    steps = [*map(fit.step, fit.edges), *filter(None, [_newest(fit)])]
+    large = (step for step in steps if abs(step.after - step.before) >= least)
+    return [astuple(step) for step in large if not _is_flip(logs, step)]
 
 
 def _is_flip(logs: Floats, step: Step) -> bool:
@@ -90,8 +117,8 @@ def _is_flip(logs: Floats, step: Step) -> bool:
 class _Fit:
     """A series, split into steps and the residual that is left without them."""
 
-    def __init__(self, logs: Floats) -> None:
-        self.logs, self.residual = logs, logs.copy()
+    def __init__(self, logs: Floats, least: float) -> None:
+        self.logs, self.residual, self.least = logs, logs.copy(), least
         self.edges: list[int] = []
         self.shifts: dict[int, float] = {}
         self._evidence: dict[int, tuple[float, int | None]] = {}
@@ -103,7 +130,7 @@ class _Fit:
     def add_steps(self) -> bool:
         """Add every candidate that may be a step. False if there was none."""
         count = len(self.edges)
-        places = candidates.by_mean(self.residual, CONFIRMING_POINTS, MINIMUM_STEP / 2)
+        places = candidates.by_mean(self.residual, CONFIRMING_POINTS, self.least / 2)
         for place in places + candidates.by_shape(self.residual):
             if place in self.shifts or self._rejected.get(place) == self._edges_near(place):
                 continue
@@ -137,7 +164,9 @@ class _Fit:
         before = _median(self.residual[start:end]) + float(
             self.logs[edge - 1] - self.residual[edge - 1]
         )
-        return Step(edge, before, before + self.shifts[edge], _confidence(self._evidence[edge][0]))
+        return Step(
+            edge, before, before + self.shifts[edge], confidence_of(self._evidence[edge][0])
+        )
 
     def _window(self, place: int, half_width: int) -> tuple[int, Floats, range]:
         """Its start, its values, and the edges in it that a step near the place could have."""
@@ -147,15 +176,19 @@ class _Fit:
         return start, self.residual[start : place + half_width], range(first - start, end - start)
 
     def _is_plainly_noise(self, place: int) -> bool:
-        """A short cut, which most candidates in a quiet history take."""
+        """A short cut that most candidates take: but for flips and spikes, all is normal noise."""
         _, values, edges = self._window(place, _WINDOW)
-        if len(values) < _WINDOW or not looks_normal(values):
+        if len(values) < _WINDOW:
             return False
+        values = without_flips(values, edges)
+        if not looks_normal(values):
+            spiky, values = values, without_spikes(values)
+            if np.mean(values != spiky) > 2 * _MOST_OUTLIERS:
+                return False
         edge, shift = normal_split(values, edges)
         residual = values - shift * (np.arange(len(values)) >= edge)
-        return normal_fit(residual) - normal_fit(values) < _NORMAL_PENALTY and looks_normal(
-            residual
-        )
+        gain = normal_fit(residual) - normal_fit(values)
+        return gain < _PLAINLY_NOISE and looks_normal(values) and looks_normal(residual)
 
     def _search(self, place: int, half_width: int) -> _Split:
         """The best step near a place. It lies far enough from the others to be told from them."""
@@ -267,7 +300,7 @@ def _clean(residual: Floats, edge: int, shift: float) -> float:
     return _CONFIRM * (shift / sigma / _CLEAN_SIGMAS) ** 2
 
 
-def _confidence(gain: float) -> float:
+def confidence_of(gain: float) -> float:
     return 1 / (1 + math.exp(_PRIOR - gain))
 
 
@@ -287,7 +320,7 @@ def _newest(fit: _Fit) -> Step | None:
         size = abs(after - before)
         way = (residual[-length - CONFIRMING_POINTS :] - before) * (after - before)
         sudden = _median(way[:-length]) < size**2 / 3 and way[-length:].min() > size**2 / 2
-        if size < MINIMUM_STEP or not sudden or way[-length:].max() > 3 * size**2:
+        if size < fit.least or not sudden or way[-length:].max() > 3 * size**2:
             continue
         # Every spike and flip of the past counts in this deviation, so one more is not reported.
         sigma = max(float(np.std(past, ddof=1)), 1e-4)
@@ -299,5 +332,5 @@ def _newest(fit: _Fit) -> Step | None:
         return None
     taken = float(fit.logs[-1] - fit.residual[-1])
     # However far out they lie, so few points may be a spike.
-    confidence = min(_confidence(score**2 / 2), length / (length + 1))
+    confidence = min(confidence_of(score**2 / 2), length / (length + 1))
     return Step(count - length, before + taken, after + taken, confidence, confirmed=False)
