@@ -5,7 +5,7 @@ import time
 import pytest
 
 from perftrack.analysis.compare.rows import compare
-from perftrack.ci import comments
+from perftrack.ci import github
 from perftrack.ci.comments import CommentThread, keep_comment
 from perftrack.ci.summary import append_summary
 from perftrack.errors import PerftrackError
@@ -19,13 +19,13 @@ SOMEONE = {"login": "contributor", "type": "User"}
 
 @pytest.fixture
 def thread(api):
-    return CommentThread(api.url, REPOSITORY, NUMBER, TOKEN)
+    return CommentThread(github.GitHub(api.url, REPOSITORY, "pull-requests", TOKEN), NUMBER)
 
 
 @pytest.fixture
 def waits(monkeypatch):
     asked = []
-    monkeypatch.setattr(comments.time, "sleep", asked.append)
+    monkeypatch.setattr(github.time, "sleep", asked.append)
     return asked
 
 
@@ -95,7 +95,7 @@ def test_a_limit_that_lasts_an_hour_is_not(api, thread, waits):
     ("number", "token", "cause"), [(NUMBER, "stale-token", "not valid"), (8, TOKEN, "cannot see")]
 )
 def test_a_refusal_names_its_cause_and_not_the_token(api, number, token, cause):
-    thread = CommentThread(api.url, REPOSITORY, number, token)
+    thread = CommentThread(github.GitHub(api.url, REPOSITORY, "pull-requests", token), number)
     with pytest.raises(PerftrackError, match=cause) as raised:
         keep_comment(thread, "job", "text")
     assert token not in f"{raised.value} {thread}"
