@@ -9,7 +9,15 @@ from typing import Literal
 Better = Literal["lower", "higher"]
 Kind = Literal["time", "size", "count", "rate", "other"]
 
-_TIME_STEPS = ((1.0, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns"))
+_STEPS: dict[str, list[tuple[float, str]]] = {
+    "s": [(1.0, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")],
+    "B": [(1024.0**k, f"{p}B") for k, p in enumerate(("", "Ki", "Mi", "Gi", "Ti"))][::-1],
+    **{
+        unit: [(1000.0**k, p + unit) for k, p in enumerate(("", "k", "M", "G", "T", "P"))][::-1]
+        for unit in ("FLOP/s", "B/s")
+    },
+}
+_WORDS = ((1e12, "trillion"), (1e9, "billion"), (1e6, "million"))
 
 _PER_SECOND = {
     spelling: count
@@ -112,8 +120,16 @@ def conversion(source: str, target: str) -> float | None:
 
 
 def format_value(value: float, unit: str) -> str:
-    """A value in the unit that reads best, such as `13.37 ms`."""
-    if unit != "s" or value == 0:
-        return f"{value:.4g} {unit}".rstrip()
-    scale, name = next((s for s in _TIME_STEPS if abs(value) >= s[0]), _TIME_STEPS[-1])
-    return f"{value / scale:.4g} {name}"
+    """A value in the unit that reads best, such as `13.37 ms`. units.js does the same."""
+    steps = _STEPS.get(unit, ()) if value else ()
+    scale, name = next((s for s in steps if abs(value) >= s[0]), steps[-1] if steps else (1, unit))
+    return f"{_figure(value / scale)} {name}".rstrip()
+
+
+def _figure(exact: float) -> str:
+    """Four digits. A word stands for a large power, since the unit may have a prefix of its own."""
+    value = float(f"{exact:.4g}")
+    if not 1e4 <= abs(value) < 1e15:
+        return f"{value:.4g}"
+    scale, word = next((each for each in _WORDS if abs(value) >= each[0]), (1, ""))
+    return f"{value / scale:.4g} {word}" if word else f"{value:,.0f}"
