@@ -5,12 +5,14 @@ import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, Literal, TypeVar, cast, get_args
 
 from perftrack.errors import PerftrackError
+from perftrack.triage import Exclusion, KnownChange, Mute, Triage
 from perftrack.units import Better
 
 FILE_NAME = "perftrack.toml"
@@ -19,13 +21,20 @@ Suite = Literal["auto", "cuda", "cpu", "none"]
 T = TypeVar("T")
 
 _KEYS = {
-    "": ("suite", "suite_path", "db", "testbed", "run", "python", "command", "limits", "pattern"),
+    "": (
+        *("suite", "suite_path", "db", "testbed", "run", "python", "command", "limits", "pattern"),
+        *("renamed", "exclude", "known", "mute"),
+    ),
     "run": ("processes", "timeout", "budget"),
     "python": ("build",),
     "command": ("name", "build", "run", "format", "unit", "better", "timeout"),
     "pattern": ("name", "regex", "unit", "better"),
+    "exclude": ("run", "commits", "testbed", "reason"),
+    "known": ("commit", "benchmarks", "reason"),
+    "mute": ("benchmarks", "reason", "until"),
 }
 _KINDS = {str: "text in quotes", int: "a whole number", float: "a number", dict: "a table"}
+_KINDS[date] = "a date without quotes, such as 2027-03-01"
 
 
 @dataclass(frozen=True)
@@ -67,6 +76,7 @@ class Config:
     """Seconds for one benchmark in one process."""
     budget: float | None = None
     """Seconds that a paired run may spend on further rounds."""
+    triage: Triage = field(default_factory=Triage)
 
 
 def matches(glob: str, name: str) -> bool:
@@ -80,10 +90,17 @@ def load_config(root: Path | None) -> Config:
         return Config()
     path = root / FILE_NAME
     try:
-        return _config(_Table(tomllib.loads(path.read_text(encoding="utf-8-sig")), ""))
+        return parse_config(path.read_bytes())
     except FileNotFoundError:
         return Config()
-    except (OSError, ValueError) as error:
+    except OSError as error:
+        raise PerftrackError(f"{FILE_NAME}: {error}") from None
+
+
+def parse_config(content: bytes) -> Config:
+    try:
+        return _config(_Table(tomllib.loads(content.decode("utf-8-sig")), ""))
+    except ValueError as error:
         raise PerftrackError(f"{FILE_NAME}: {error}") from None
 
 
@@ -120,6 +137,13 @@ class _Table:
             listed = ", ".join(choices)
             raise ValueError(f"{key}{self.where} must be one of {listed}, not {value!r}")
         return value
+
+    def globs(self, key: str, default: str | None = None) -> tuple[str, ...]:
+        value = self.values.get(key, default)
+        globs = value if isinstance(value, list) else [value]
+        if not globs or not all(isinstance(glob, str) and glob for glob in globs):
+            raise ValueError(f"{key}{self.where} must be a GLOB in quotes, or a list of them")
+        return tuple(globs)
 
     def table(self, key: str) -> "_Table":
         return _Table(self.get(key, dict) or {}, key, f"[{key}]")
@@ -162,6 +186,7 @@ def _config(top: _Table) -> Config:
         processes=run.get("processes", int),
         timeout=run.get("timeout", float),
         budget=run.get("budget", float),
+        triage=_triage(top),
     )
 
 
@@ -187,6 +212,39 @@ def _pattern(table: _Table) -> Pattern:
         raise ValueError(f"regex{table.where} needs a group for the figure: (?P<value>[0-9.]+)")
     better = table.choice("better", get_args(Better))
     return Pattern(regex, table.get("name", str), table.get("unit", str), better)
+
+
+def _triage(top: _Table) -> Triage:
+    renamed = top.get("renamed", dict) or {}
+    for old, new in renamed.items():
+        if not (old and isinstance(new, str) and new):
+            raise ValueError(f'write {old!r} in [renamed] as "old name" = "new name", in quotes')
+        if old.endswith("*") != new.endswith("*"):
+            raise ValueError(f"{old!r} in [renamed] needs a trailing * on both names or neither")
+    triage = Triage(
+        renamed,
+        tuple(map(_exclusion, top.tables("exclude"))),
+        tuple(
+            KnownChange(t.required("commit"), t.globs("benchmarks", "*"), t.required("reason"))
+            for t in top.tables("known")
+        ),
+        tuple(
+            Mute(t.globs("benchmarks"), t.required("reason"), t.get("until", date))
+            for t in top.tables("mute")
+        ),
+    )
+    if circle := next((old for old in renamed if triage.current_name(old) == old), None):
+        raise ValueError(f"{circle!r} in [renamed] leads back to itself; keep only the newest name")
+    return triage
+
+
+def _exclusion(table: _Table) -> Exclusion:
+    run, commits = table.get("run", str), table.get("commits", str)
+    if bool(run) == bool(commits):
+        raise ValueError(f"give either run or commits{table.where}")
+    if commits and ("..." in commits or not all(commits.split(".."))):
+        raise ValueError(f'commits{table.where} must be one commit or "A..B", not {commits!r}')
+    return Exclusion(run, commits, table.get("testbed", str), table.required("reason"))
 
 
 def _fraction(glob: str, limit: object) -> float:

@@ -38,6 +38,10 @@ class NoteKind(Enum):
     OVER_LIMIT = auto()
     WITHIN_LIMIT = auto()
     ACCEPTED = auto()
+    # Triage.
+    KNOWN = auto()
+    MUTED = auto()
+    NEW_RULE = auto()
     # The machine's part.
     MACHINE_DIFFERS = auto()
     BEYOND_SHIFT = auto()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from perftrack.model import Result, Run
@@ -13,6 +13,13 @@ from perftrack.store import RunSummary
 def preference(run: Run | RunSummary) -> tuple[bool, bool]:
     """A sort key for a commit's runs. The highest counts, and of equals the newest."""
     return not run.partial, not run.quick
+
+
+def ranking(runs: Sequence[RunSummary]) -> Callable[[RunSummary], tuple[bool, ...]]:
+    """The same for a history: an unpaired run first, then one whose partner's commit has such."""
+    unpaired = {(run.testbed, run.commit) for run in runs if not run.pair}
+    anchored = {run.pair for run in runs if (run.testbed, run.commit) in unpaired}
+    return lambda run: (not run.partial, not run.pair, run.pair in anchored, not run.quick)
 
 
 def by_testbed(runs: Sequence[Run]) -> dict[str, list[Run]]:

@@ -1,12 +1,20 @@
 """perftrack changes."""
 
+from __future__ import annotations
+
 import json
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from perftrack.cli import options
-from perftrack.cli.app import say
+from perftrack.cli.app import printable, say
+from perftrack.errors import PerftrackError
+
+if TYPE_CHECKING:
+    from perftrack.workflows.review.changes import Review
+
+_BUDGET_SECONDS = 1800
 
 
 def command(
@@ -17,24 +25,98 @@ def command(
     unconfirmed: Annotated[
         bool, typer.Option("--unconfirmed", help="With --json, also list the unconfirmed shifts.")
     ] = False,
+    check: Annotated[
+        bool, typer.Option("--check", help="Exit 1 while a confirmed regression is open.")
+    ] = False,
+    confirm: Annotated[
+        bool, typer.Option("--confirm", help="First settle doubtful regressions by measuring.")
+    ] = False,
+    issues: Annotated[
+        bool,
+        typer.Option("--issues", help="Keep a GitHub issue for each commit that has one open."),
+    ] = False,
+    budget: Annotated[
+        float | None,
+        typer.Option(
+            "--budget",
+            metavar="SECONDS",
+            min=0,
+            help=f"With --confirm, start no pair after this long. Default: {_BUDGET_SECONDS}.",
+        ),
+    ] = None,
+    suite: options.Suite = None,
+    quick: options.Quick = False,
+    processes: options.Processes = None,
+    timeout: options.Timeout = None,
     as_json: options.Json = False,
     testbed: options.Testbed = None,
     db: options.Db = None,
 ) -> None:
     """List the commits at which each history shifted, newest first."""
-    from perftrack.report.terminal.changes import changes_data, print_changes
+    from functools import partial
+
+    from perftrack.analysis.history.tracks import open_moves
+    from perftrack.report.history_wording import worst_of
     from perftrack.workflows.project import Project
     from perftrack.workflows.review.changes import review
     from perftrack.workflows.review.view import open_view
 
+    if not confirm and (budget is not None or suite or quick or processes or timeout):
+        raise PerftrackError("--budget, --suite, --quick, --processes and --timeout need --confirm")
+    github = None
+    if issues or confirm:
+        from perftrack.ci.github import GitHub, take_token
+
+        token = take_token()
+        github = GitHub.of_job(token, "issues") if issues else None
     with Project.open(db) as project, open_view(project) as view:
-        found = review(project, view, rev, testbed, filter or ())
+        read = partial(review, project, view, rev, testbed, filter or ())
+        if confirm:
+            from perftrack.cli.progress import measuring
+            from perftrack.workflows.measure.confirm import confirm as settle
+            from perftrack.workflows.measure.request import Request
+
+            request = Request(
+                suite=suite.value if suite else None,
+                quick=quick,
+                processes=processes,
+                timeout=timeout,
+                testbed=testbed,
+            )
+            seconds = _BUDGET_SECONDS if budget is None else budget
+            with measuring() as progress:
+                found = settle(project, view, read, request, seconds, progress)
+        else:
+            found = read()
+        _print(found, as_json, unconfirmed)
+        if not any(track.trends for track in found.tracks):
+            say(
+                f"no history of {rev} in {view.store.name}; "
+                "`perftrack backfill` measures past commits"
+            )
+        if github:
+            from perftrack.workflows.review.issues import publish_issues
+
+            publish_issues(github, review(project, view, rev) if testbed or filter else found, say)
+    if check and (moves := open_moves(found.tracks)):
+        say(f"check failed: {worst_of(moves, 'open regression')}")
+        raise typer.Exit(1)
+
+
+def _print(found: Review, as_json: bool, unconfirmed: bool) -> None:
+    from perftrack.report.triage import handover_sentence, renamed_lines
+
     for warning in found.warnings:
         say(f"warning: {warning}")
-    trends = found.trends
     if as_json:
-        print(json.dumps(changes_data(trends, unconfirmed), indent=2, allow_nan=False))
-    elif trends:
-        print_changes(trends, found.commits)
-    if not trends:
-        say(f"no history of {rev} in {view.store.name}; `perftrack backfill` measures past commits")
+        from perftrack.report.changes_json import changes_data
+
+        print(json.dumps(changes_data(found.tracks, unconfirmed), indent=2, allow_nan=False))
+    elif any(track.trends for track in found.tracks):
+        from perftrack.report.terminal.changes import print_changes
+
+        print_changes(found.tracks, found.commits, found.triage)
+    if found.handovers:
+        lines = [handover_sentence(each, found.history.commits) for each in found.handovers]
+        lines += ["To join their histories, add to perftrack.toml:", renamed_lines(found.handovers)]
+        (say if as_json else print)(printable("\n".join(["", *lines])))

@@ -23,6 +23,7 @@ def command(
         str, typer.Argument(metavar="BASE", help="A file, folder, run id or revision; or a patch.")
     ],
     head: Annotated[str | None, typer.Argument(metavar="[HEAD]", help="The other side.")] = None,
+    filters: options.Filter = None,
     html: options.Html = None,
     markdown: options.Markdown = None,
     as_json: options.Json = False,
@@ -47,10 +48,12 @@ def command(
     with Project.open(db) as project:
         how = (project.config, format, unit, better, decimal)
         if head is None:
-            comparison = diff_patch(project, base, reading.read_options(*how))
+            comparison = diff_patch(project, base, reading.read_options(*how), filters or ())
         else:
             reader = reading.read_options(*how) if is_path(base) or is_path(head) else None
-            comparison = diff_arguments(project, base, head, reader, testbed, across_testbeds)
+            comparison = diff_arguments(
+                project, base, head, reader, testbed, across_testbeds, filters or ()
+            )
         deliver(project, comparison, html=html, markdown=markdown, as_json=as_json, check=check)
 
 

@@ -3,25 +3,30 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import median
-from typing import Any
+from typing import Any, NamedTuple
 
 from perftrack.analysis.compare.comparison import Comparison, Row
 from perftrack.analysis.compare.machine_shift import describe, flatten
 from perftrack.model import Metric
 from perftrack.report import page, wording
 
-_MOST_CARDS = 25  # a section; its further rows are a table
-_MOST_SAMPLES = 400  # a side of a plot
+_MOST_OPENED = 6  # flagged rows; the reader opens the others
+_MANY_ROWS = 45  # beyond which the chart of ratios is small, and comes before the table
+_MOST_SAMPLES, _LEAST_SAMPLES = 400, 30  # a side of a plot
+_SAMPLES_A_PAGE = 6000
 _MOST_DIFF_LINES = 1500
 _MOST_FILE_LINES = 500
 _MOST_COMMITS = 100
+_TONES = {"broken": "bad", "regressed": "bad", "missing": "bad", "suspect": "unsure"}
+_TONES |= {"improved": "good", "fixed": "good"}
 
 
 @dataclass
-class _File:
+class _DiffFile:
     name: str
     lines: list[tuple[str, str]] = field(default_factory=list)  # (kind, text)
     added: int = 0
@@ -29,65 +34,116 @@ class _File:
     left_out: int = 0
 
 
-def render_report(
-    comparison: Comparison,
-    root: str | None = None,
-    pages: Mapping[str, str] | None = None,
-    forge: str | None = None,
-) -> str:
-    """Self-contained, unless `root` leads to the top of a site, where benchmarks have `pages`."""
+class Chip(NamedTuple):
+    kind: str
+    label: str
+    tone: str
+
+
+def render_report(comparison: Comparison) -> str:
+    """One self-contained page."""
+    return page.render("diff.html", pages={}, forge=None, **_context(comparison))
+
+
+def render_fragment(comparison: Comparison, pages: Mapping[str, str], forge: str | None) -> str:
+    """The report as part of a page at the top of a site, where benchmarks have `pages`."""
+    return page.render("report.html", "", pages=pages, forge=forge, **_context(comparison))
+
+
+def _context(comparison: Comparison) -> dict[str, Any]:
     sections = wording.sections(comparison)
     rows = [row for section in sections for row in section.rows]
-    cards = {id(row) for s in sections if s.flagged for row in s.rows[:_MOST_CARDS]}
+    flagged = sum(len(section.rows) for section in sections if section.flagged)
     # Every timing on a page shares that page's generated source: the worst one shows it.
-    first_with: dict[str, int] = {}
-    for index, row in enumerate(rows):
-        if row.source_diff and id(row) in cards:
-            first_with.setdefault(row.source_diff, index)
-    return page.render(
-        "diff.html",
-        root,
-        pages=pages or {},
-        forge=forge,
-        comparison=comparison,
-        sections=sections,
-        most_cards=_MOST_CARDS,
-        number={id(row): index for index, row in enumerate(rows)},
-        identity=id,
-        first_with=first_with,
-        diff_files=_diff_files,
-        commits=comparison.commits[::-1][:_MOST_COMMITS],
-        environment=_environment(comparison),
-        data=[_chart_row(row, id(row) in cards) for row in rows],
-    )
+    first_with = {row.source_diff: index for index, row in reversed(list(enumerate(rows)))}
+    past = {commit: None for row in rows for commit, _ in row.history}
+    numbers = {commit: index for index, commit in enumerate(past)}
+    room = max(_LEAST_SAMPLES, min(_MOST_SAMPLES, _SAMPLES_A_PAGE // max(1, 2 * len(rows))))
+    return {
+        "comparison": comparison,
+        "rows": rows,
+        "flagged": flagged,
+        "opened": min(flagged, _MOST_OPENED),
+        "many": _MANY_ROWS,
+        "chips": _chips(rows),
+        "why": _why(rows[0], comparison) if flagged else "",
+        "first_with": first_with,
+        "diff_files": _diff_files,
+        "commits": comparison.commits[::-1][:_MOST_COMMITS],
+        "environment": _environment(comparison),
+        "history_commits": [commit[:7] for commit in past],
+        "data": [
+            _chart_row(row, numbers, _MOST_SAMPLES if index < min(flagged, _MANY_ROWS) else room)
+            for index, row in enumerate(rows)
+        ],
+    }
 
 
-def _chart_row(row: Row, card: bool) -> dict[str, Any]:
-    data: dict[str, Any] = {
+def _kinds(row: Row) -> list[str]:
+    """The chips that count a row."""
+    doubtful = ["suspect"] if wording.may_have_regressed(row) else []
+    return [row.verdict, *(["missing"] if row.missing else []), *doubtful]
+
+
+def _chips(rows: Sequence[Row]) -> list[Chip]:
+    """They count benchmarks, as the headline does, and also rows where those are more."""
+    members: dict[str, list[Row]] = defaultdict(list)
+    for row in rows:
+        for kind in reversed(_kinds(row)):
+            members[kind].append(row)
+    chips = []
+    for kind, own in members.items():
+        names = len({row.name for row in own})
+        label = f"{names:,} {'may have regressed' if kind == 'suspect' else kind}"
+        label += f" ({len(own):,} rows)" if len(own) > names else ""
+        chips.append(Chip(kind, label, _TONES.get(kind, "")))
+    return chips
+
+
+def _why(row: Row, comparison: Comparison) -> str:
+    """What was seen to differ in the worst row; failing that, the files that changed."""
+    if row.differences:
+        return "; ".join(map(str, row.differences[:4]))
+    if not (row.base and row.head):
+        return "".join(wording.own_notes(row)[:1]).partition("\n")[0]
+    files = _diff_files(comparison.source_diff) if comparison.source_diff else []
+    edits = [f"{file.name} (+{file.added} −{file.removed})" for file in files[:3]]
+    more = f" and {len(files) - 3:,} more" if files[3:] else ""
+    return f"The source changed in {', '.join(edits)}{more}" if edits else ""
+
+
+def _chart_row(row: Row, numbers: Mapping[str, int], room: int) -> dict[str, Any]:
+    return {
         "name": wording.one_line(wording.title(row)),
         "verdict": row.verdict,
+        "kinds": _kinds(row),
         "ratio": row.ratio,
         "interval": row.interval,
         "label": wording.change(row),
         "unit": wording.one_line(row.unit),
         "key": [wording.one_line(row.name), wording.one_line(row.metric)],
-        "values": [side and side.value for side in (row.base, row.head)],
+        "history": [[numbers[commit], _rounded(value)] for commit, value in row.history],
+        "base": row.base and _side(row.base, room),
+        "head": row.head and _side(row.head, room),
     }
-    if card and row.base and row.head:
-        data["history"] = [[commit[:7], value] for commit, value in row.history]
-        data |= {"base": _side(row.base), "head": _side(row.head)}
-    return data
 
 
-def _side(metric: Metric) -> dict[str, Any]:
+def _side(metric: Metric, room: int) -> dict[str, Any]:
     """Long processes are thinned evenly by rank, which keeps their shape."""
-    processes = metric.samples[:_MOST_SAMPLES]
-    most = max(2, _MOST_SAMPLES // max(1, len(processes)))
+    processes = [sorted(process) for process in metric.samples[:room] if process]
+    most = max(2, room // max(1, len(processes)))
     samples = []
-    for process in map(sorted, processes):
+    for process in processes:
         kept = min(most, len(process))
-        samples.append([process[i * (len(process) - 1) // max(1, kept - 1)] for i in range(kept)])
-    return {"value": metric.value, "samples": samples, "medians": [median(p) for p in processes]}
+        ranks = (i * (len(process) - 1) // max(1, kept - 1) for i in range(kept))
+        samples.append([_rounded(process[rank]) for rank in ranks])
+    medians = [_rounded(median(process)) for process in processes]
+    return {"value": metric.value, "samples": samples, "medians": medians}
+
+
+def _rounded(value: float) -> float:
+    """No chart shows more digits, and a page has thousands of values."""
+    return float(f"{value:.6g}")
 
 
 def _environment(comparison: Comparison) -> list[tuple[str, str, str, bool]]:
@@ -100,12 +156,12 @@ def _environment(comparison: Comparison) -> list[tuple[str, str, str, bool]]:
     return sorted(facts, key=lambda fact: not fact[3])
 
 
-def _diff_files(diff: str) -> list[_File]:
+def _diff_files(diff: str) -> list[_DiffFile]:
     """A unified diff by file, cut to what a page can carry."""
-    files, room, in_hunk = [_File("Generated source")], _MOST_DIFF_LINES, False
+    files, room, in_hunk = [_DiffFile("Generated source")], _MOST_DIFF_LINES, False
     for text in diff.removesuffix("\n").split("\n"):
         if named := re.match(r'diff --git .* "?b/(.*?)"?$', text):
-            files.append(_File(named[1]))
+            files.append(_DiffFile(named[1]))
             in_hunk = False
             continue
         in_hunk = in_hunk or text.startswith("@@")

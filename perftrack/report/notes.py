@@ -24,6 +24,14 @@ def _listed(items: Iterable[object]) -> str:
     return "; ".join(map(str, items))
 
 
+def new_rule(table: str, glob: str, limit: float | None = None) -> str:
+    if table == "mute":
+        return f'the new mute of "{glob}" does not count'
+    if limit is None:
+        return f'the removed limit "{glob}" still counts'
+    return f'the new limit "{glob}" = "{100 * limit:g}%" does not count'
+
+
 # A template for `str.format`, or a function of the note's fields.
 _SENTENCES: dict[Kind, str | Callable[..., str]] = {
     Kind.FAILED: lambda side, status, message: (
@@ -67,6 +75,12 @@ _SENTENCES: dict[Kind, str | Callable[..., str]] = {
     Kind.OVER_LIMIT: lambda limit: f"Over its limit of {100 * limit:g}%.",
     Kind.WITHIN_LIMIT: lambda limit: f"Within its limit of {100 * limit:g}%.",
     Kind.ACCEPTED: "Accepted by the commit trailer Perftrack-Accept: {glob}",
+    Kind.KNOWN: "Known since {commit}: {reason}",
+    Kind.MUTED: "Muted: {reason}",
+    Kind.NEW_RULE: lambda **rule: (
+        f"A change cannot waive itself in perftrack.toml, so {new_rule(**rule)}; "
+        "a Perftrack-Accept trailer would."
+    ),
     Kind.MACHINE_DIFFERS: lambda causes: (
         f"Its code is unchanged and the machine differs: {_listed(causes)}."
     ),

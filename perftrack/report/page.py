@@ -14,7 +14,7 @@ import jinja2
 from markupsafe import Markup
 
 from perftrack import __version__
-from perftrack.report import wording
+from perftrack.report import history_wording, wording
 from perftrack.report.notes import sentence
 
 _STATIC = Path(__file__).with_name("static")
@@ -68,6 +68,7 @@ def _environment() -> jinja2.Environment:
         asset=_asset,
         plotly_name=plotly_name,
         wording=wording,
+        history=history_wording,
         sentence=sentence,
         version=__version__,
     )

@@ -5,13 +5,14 @@ from __future__ import annotations
 import glob
 import re
 import shlex
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from perftrack.analysis.compare.comparison import Comparison, Row, format_ratio, ratio_of
 from perftrack.analysis.notes import NoteKind
 from perftrack.model import TIME, Metric, Result
-from perftrack.report.notes import sentences
+from perftrack.report.notes import new_rule, sentences
 from perftrack.units import format_value
 
 # A verdict always has a word and a sign beside its colour.
@@ -93,7 +94,16 @@ def filter_for(name: str) -> str:
 
 
 def verdict(row: Row) -> str:
-    return f"{SIGNS[row.verdict]} {row.verdict}" + (", accepted" if row.accepted else "")
+    return f"{SIGNS[row.verdict]} {row.verdict}" + (f", {waiver(row)}" if row.accepted else "")
+
+
+def waiver(row: Row) -> str:
+    return "muted" if row.has_note(NoteKind.MUTED) else "accepted"
+
+
+def _waived(rows: Sequence[Row]) -> str:
+    counts = Counter(waiver(row) for row in {r.name: r for r in rows if r.accepted}.values())
+    return f" ({', '.join(f'{n} {word}' for word, n in counts.items())})" if counts else ""
 
 
 def value(metric: Metric | None, result: Result | None) -> str:
@@ -109,7 +119,14 @@ def change(row: Row) -> str:
 
 
 def interval(row: Row) -> str:
-    return " to ".join(map(format_ratio, row.interval)) if row.interval else "–"
+    """Both ends in the form of the ratio itself: as percentages, or as factors."""
+    if not row.interval:
+        return "–"
+    if (row.ratio or 0) >= 2:
+        ends = (f"{end:.2f}×" if end < 2 else format_ratio(end) for end in row.interval)
+    else:
+        ends = (f"{end - 1:+.0%}" if 2 <= end < 1000 else format_ratio(end) for end in row.interval)
+    return " to ".join(ends)
 
 
 def cells(row: Row) -> tuple[str, ...]:
@@ -141,7 +158,7 @@ def tone(comparison: Comparison) -> str:
 
 def headline(comparison: Comparison) -> str:
     """The verdict in one sentence."""
-    rows, counts = comparison.rows, comparison.counts
+    rows = comparison.rows
 
     def benchmarks(chosen: Sequence[Row]) -> str:
         return count(len({row.name for row in chosen}), "benchmark")
@@ -151,17 +168,14 @@ def headline(comparison: Comparison) -> str:
         parts.append(f"nothing was compared: {_why_nothing(comparison)}")
     if broken := [row for row in rows if row.verdict == "broken"]:
         fresh = all(not row.base_result or row.base_result.status == "ok" for row in broken)
-        accepted = sum(row.accepted for row in broken)
-        waived = f" ({accepted} accepted)" if accepted else ""
-        parts.append(f"{benchmarks(broken)} {'broke' if fresh else 'broken'}{waived}")
+        parts.append(f"{benchmarks(broken)} {'broke' if fresh else 'broken'}{_waived(broken)}")
     if regressed := [row for row in rows if row.verdict == "regressed"]:
-        accepted = sum(row.accepted for row in regressed)
         worst = f"{clip(title(regressed[0]), 90)} ({change(regressed[0])})"
         if len(regressed) == 1:
-            parts.append(f"{worst} regressed" + (", which was accepted" if accepted else ""))
+            waived = f", which was {waiver(regressed[0])}" if regressed[0].accepted else ""
+            parts.append(f"{worst} regressed{waived}")
         else:
-            waived = f" ({accepted} accepted)" if accepted else ""
-            parts.append(f"{benchmarks(regressed)} regressed{waived}, worst {worst}")
+            parts.append(f"{benchmarks(regressed)} regressed{_waived(regressed)}, worst {worst}")
     if comparison.compared and (missing := [row for row in rows if row.missing]):
         parts.append(f"{benchmarks(missing)} went missing")
     if shift := comparison.shift:
@@ -173,9 +187,13 @@ def headline(comparison: Comparison) -> str:
     judged = [row for row in valued if row.verdict != "incomparable"]
     if not parts:
         parts.append(f"no regression in {benchmarks(judged)}")
-    parts += [f"{counts[kind]:,} {kind}" for kind in ("improved", "fixed") if counts[kind]]
+    for kind in ("improved", "fixed"):
+        if names := {row.name for row in rows if row.verdict == kind}:
+            parts.append(f"{len(names):,} {kind}")
     if comparison.compared and len(judged) < len(valued):
         parts.append(f"{len(valued) - len(judged):,} incomparable")
+    rules = (n.fields for row in rows for n in row.notes if n.kind is NoteKind.NEW_RULE)
+    parts += list(dict.fromkeys(new_rule(**fields) for fields in rules))[:3]
     if comparison.base.partial or comparison.head.partial:
         parts.append("the measurement is partial")
     if stand_in := comparison.stand_in:

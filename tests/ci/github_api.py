@@ -1,4 +1,4 @@
-"""GitHub's API for issue comments on loopback, with its paging, limits and errors."""
+"""GitHub's API for issues and their comments on loopback, with its paging, limits and errors."""
 
 import json
 import re
@@ -16,7 +16,7 @@ class Api(HTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/api/v3"
-        self.comments, self.calls = [], []
+        self.comments, self.issues, self.calls = [], [], []
         self.user, self.read_only = BOT, False
         self.refusals = []
         """(status, message, headers), each answering one request."""
@@ -26,38 +26,56 @@ class Api(HTTPServer):
         self.comments.append({"id": 1000 + len(self.comments), "body": body, "user": user})
         return self.comments[-1]
 
-    def answer(self, method, path, query, body):
+    def add_issue(self, fields, user):
+        self.issues.append({"number": len(self.issues) + 1, "state": "open", "user": user} | fields)
+        return self.issues[-1]
+
+    def answer(self, method, path, query, fields):
         if self.refusals:
             status, message, headers = self.refusals.pop(0)
             return status, {"message": message}, headers
         forbidden = 403, {"message": "Resource not accessible by integration"}, {}
         if path == "/user":
             return forbidden if self.user is BOT else (200, self.user, {})
+        if fields and self.read_only:
+            return forbidden
+        if fields and (len(fields.get("body", "")) > 65536 or len(fields.get("title", "")) > 256):
+            return 422, {"message": "Validation Failed"}, {}
+        if found := re.fullmatch(
+            rf"/(?:repos/{REPOSITORY}|repositories/1)/issues(?:/(\d+))?", path
+        ):
+            return self._issues(method, found[1], query, fields)
+        body = fields and fields["body"]
         listing = path in (f"/repos/{REPOSITORY}/issues/{NUMBER}/comments", _PAGED)
         one = re.fullmatch(rf"/repos/{REPOSITORY}/issues/comments/(\d+)", path)
         if listing and method == "GET":
-            return self._page(query)
+            return self._page(self.comments, f"{_PAGED}?", query)
         if (method, True) not in (("POST", listing), ("PATCH", bool(one))):
             return 404, {"message": "Not Found"}, {}
-        if self.read_only:
-            return forbidden
-        if len(body) > 65536:
-            return 422, {"message": "Validation Failed"}, {}
         if listing:
             return 201, self.add(body, self.user), {}
         comment = self.comments[int(one[1]) - 1000]
         comment["body"] = body
         return 200, comment, {}
 
-    def _page(self, query):
+    def _issues(self, method, number, query, fields):
+        if method == "POST":
+            return 201, self.add_issue(fields, self.user), {}
+        if method == "PATCH":
+            self.issues[int(number) - 1] |= fields
+            return 200, self.issues[int(number) - 1], {}
+        state = query.get("state", ["open"])[0]
+        newest_first = [issue for issue in self.issues[::-1] if state in ("all", issue["state"])]
+        return self._page(newest_first, f"/repositories/1/issues?state={state}&", query)
+
+    def _page(self, items, path, query):
         size, page = min(int(query.get("per_page", [30])[0]), 100), int(query.get("page", [1])[0])
         links = {"prev": page - 1} if page > 1 else {}
-        links |= {"next": page + 1} if page * size < len(self.comments) else {}
+        links |= {"next": page + 1} if page * size < len(items) else {}
         link = ", ".join(
-            f'<{self.url}{_PAGED}?per_page={size}&page={n}>; rel="{rel}"'
-            for rel, n in links.items()
+            f'<{self.url}{path}per_page={size}&page={n}>; rel="{rel}"' for rel, n in links.items()
         )
-        return 200, self.comments[(page - 1) * size : page * size], {"Link": link} if link else {}
+        return 200, items[(page - 1) * size : page * size], {"Link": link} if link else {}
 
 
 # Links name a repository by its number.
@@ -72,7 +90,7 @@ class _Handler(BaseHTTPRequestHandler):
         if self.headers.get("Authorization") != f"Bearer {TOKEN}":
             status, answer, headers = 401, {"message": "Bad credentials"}, {}
         else:
-            path, body = url.path.removeprefix("/api/v3"), sent and json.loads(sent)["body"]
+            path, body = url.path.removeprefix("/api/v3"), sent and json.loads(sent)
             status, answer, headers = api.answer(self.command, path, parse_qs(url.query), body)
         if sent and api.lose_next_answer:
             api.lose_next_answer = False
@@ -87,6 +105,11 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+def job_environment(api):
+    names = ("GITHUB_API_URL", "GITHUB_REPOSITORY", "GITHUB_TOKEN", "no_proxy")
+    return dict(zip(names, (api.url, REPOSITORY, TOKEN, "127.0.0.1"), strict=True))
 
 
 @contextmanager

@@ -57,11 +57,16 @@ def store(repo, documents):
         opened.add_all(map(from_document, documents))
 
 
-def commit_line(repo, messages):
-    """Empty commits whose dates run backwards, so that only git's order can be right."""
+def commit_line(repo, messages, files=None):
+    """Commits whose dates run backwards, so that only git's order can be right."""
+
+    def edits(index):
+        own = files[index].items() if files else ()
+        return "".join(f"M 644 inline {path}\ndata {len(text)}\n{text}\n" for path, text in own)
+
     stream = "".join(
         f"commit refs/heads/main\ncommitter Test <test@example.invalid> "
-        f"{1_750_000_000 - 86_400 * index} +0000\ndata <<END\n{message}\nEND\n\n"
+        f"{1_750_000_000 - 86_400 * index} +0000\ndata <<END\n{message}\nEND\n{edits(index)}\n"
         for index, message in enumerate(messages)
     )
     subprocess.run(["git", "fast-import", "--quiet"], cwd=repo.path, input=stream.encode())

@@ -88,7 +88,7 @@ def compare(
     return Comparison(
         base,
         head,
-        tuple(sorted(rows, key=_worst_first)),
+        tuple(sorted(rows, key=worst_first)),
         paired=bool(paired) and not apart,
         environment=environment,
         shift=shift,
@@ -201,6 +201,6 @@ def _waive(row: Row, accepted: Sequence[str]) -> Row:
     return replace(row, accepted=True, notes=(note(NoteKind.ACCEPTED, glob=glob), *row.notes))
 
 
-def _worst_first(row: Row) -> tuple[int, bool, float, str, str]:
+def worst_first(row: Row) -> tuple[int, bool, float, str, str]:
     size = abs(row.effect) if row.kind == "improved" else row.effect
     return (_ORDER + _ORDER_OF_REST).index(row.kind), row.accepted, -size, row.name, row.metric

@@ -3,31 +3,59 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from perftrack.analysis.compare.comparison import Difference
+from perftrack.analysis.compare.comparison import Difference, Verdict
 from perftrack.analysis.compare.machine_shift import environment_differences, lasting
-from perftrack.analysis.history.series import History, Series
-from perftrack.analysis.history.steps import find_steps
+from perftrack.analysis.history.creep import with_creep
+from perftrack.analysis.history.memo import Memo
+from perftrack.analysis.history.series import History, Series, Span
+from perftrack.analysis.history.steps import MINIMUM_STEP, Step, find_steps
 from perftrack.analysis.noise import Floats, two_states
+from perftrack.methods import Method, method_of
 
 _STATE_POINTS = 100  # the newest, in which two states are looked for
+
+
+class PairVerdict(NamedTuple):
+    """One row of a stored pair's comparison."""
+
+    verdict: Verdict
+    ratio: float | None
+    effect: float
+    worst: float | None  # the largest effect that its interval allows
+    notes: Sequence[str]
+
+
+class Doubt(NamedTuple):
+    """The measurement that would settle a regression."""
+
+    action: Literal["pair", "bisect"]
+    span: Span
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Change:
     series: Series
-    index: int  # of the first point at the new level, in the series' arrays
+    start: int  # of the last point at the old level, in the series' arrays
+    index: int  # of the first point at the new level
     before: float  # the two levels, in the series' unit
     after: float
-    confidence: float  # that there is a step at all
+    confidence: float  # that there is a change at all
     confirmed: bool
+    gradual: bool = False
     environment: tuple[Difference, ...] = ()  # what else changed there: driver, compiler
+    pair: PairVerdict | None = None
+    refuted: bool = False  # by that pair, so the machine made it
+    doubt: Doubt | None = None
+
+    @property
+    def span(self) -> Span:
+        return Span(int(self.series.positions[self.start]), self.position)
 
     @property
     def position(self) -> int:
@@ -40,17 +68,16 @@ class Change:
     @property
     def previous(self) -> str:
         """The last commit that was measured at the old level."""
-        return self.series.commits[int(self.series.positions[self.index - 1])]
+        return self.series.commits[self.span.base]
 
     @property
-    def unmeasured(self) -> Sequence[str]:
-        """The commits between `previous` and `commit`. Any of them may be the one."""
-        return self.series.commits[self.series.positions[self.index - 1] + 1 : self.position]
+    def unmeasured(self) -> int:
+        """How many commits between `previous` and `commit` have no point."""
+        return self.position - self.span.base - (self.index - self.start)
 
     @property
     def ratio(self) -> float | None:
-        ratio = self.after / self.before if self.before > 0 and self.after >= 0 else math.inf
-        return ratio if math.isfinite(ratio) else None
+        return level_ratio(self.before, self.after)
 
     @property
     def effect(self) -> float:
@@ -73,53 +100,62 @@ class Trend:
     states: tuple[float, float] | None  # the two values between which it now flips, if it does
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class CommitChanges:
-    """What moved together at one commit, on one testbed."""
-
-    commit: str
-    testbed: str
-    changes: tuple[Change, ...]  # worst first
+def level_ratio(before: float, after: float) -> float | None:
+    ratio = after / before if before > 0 and after >= 0 else math.inf
+    return ratio if math.isfinite(ratio) else None
 
 
-def find_trends(history: History) -> list[Trend]:
-    """One for each series, in the same order."""
-    return [_trend(series, history) for series in history.series]
-
-
-def by_commit(changes: Iterable[Change]) -> list[CommitChanges]:
-    """Newest first."""
-    groups: dict[tuple[int, str], list[Change]] = defaultdict(list)
-    for change in changes:
-        groups[-change.position, change.series.testbed].append(change)
-    return [
-        CommitChanges(members[0].commit, testbed, tuple(sorted(members, key=lambda c: -c.effect)))
-        for (_, testbed), members in sorted(groups.items())
-    ]
-
-
-def _trend(series: Series, history: History) -> Trend:
-    logs, restore = _scale(series.values)
-    steps = find_steps(logs)
+def find_trend(series: Series, history: History, memo: Memo) -> Trend:
+    method = method_of(series.entry.protocol)
+    logs, restore = _scale(series.values, method.least_difference)
+    least = MINIMUM_STEP if method.least_effect is None else math.log1p(method.least_effect)
+    if method.least_difference:
+        least /= 2  # the offset under the logs shrinks each step
+    steps = _jumps(logs, least) if method.exact else find_steps(logs, least, memo)
+    steps = with_creep(logs, steps, least, memo)
     changes = []
     for step in steps:
-        old, new = (history.runs[series.sources[i]] for i in (step.index - 1, step.index))
-        environment = lasting(environment_differences(old.environment, new.environment))
         before, after = restore(step.before), restore(step.after)
-        changes.append(
-            Change(series, step.index, before, after, step.confidence, step.confirmed, environment)
-        )
-    start = max([len(logs) - _STATE_POINTS, 0, *(s.index for s in steps if s.confirmed)])
-    states = two_states(logs[start:])
-    return Trend(series, tuple(changes), states and (restore(states[0]), restore(states[1])))
+        if _matters(before, after, method):
+            start = step.index - 1 if step.start is None else step.start
+            old, new = (history.runs[series.sources[at]].environment for at in (start, step.index))
+            found = (before, after, step.confidence, step.confirmed, step.start is not None)
+            environment = lasting(environment_differences(old, new))
+            changes.append(Change(series, start, step.index, *found, environment))
+    first = max([len(logs) - _STATE_POINTS, 0, *(s.index for s in steps if s.confirmed)])
+    flips = two_states(logs[first:])
+    states = flips and (restore(flips[0]), restore(flips[1]))
+    return Trend(series, tuple(changes), states if states and _matters(*states, method) else None)
 
 
-def _scale(values: Floats) -> tuple[Floats, Callable[[float], float]]:
-    """The values' logs, and the inverse. With values of zero or less, arcsinh replaces the log."""
+def _jumps(logs: Floats, least: float) -> list[Step]:
+    """An exact value has no noise, so each jump is a step at once."""
+    edges = np.flatnonzero(np.abs(np.diff(logs)) >= least - 1e-12) + 1
+    return [Step(edge, float(logs[edge - 1]), float(logs[edge]), 1.0) for edge in edges.tolist()]
+
+
+def _matters(before: float, after: float, method: Method) -> bool:
+    low, high = sorted((before, after))
+    enough = low <= 0 or high / low >= 1 + (method.least_effect or 0) - 1e-9
+    return enough and high - low >= method.least_difference
+
+
+def _scale(values: Floats, offset: float) -> tuple[Floats, Callable[[float], float]]:
+    """The values' logs, and the inverse. With values of zero or less, arcsinh replaces the log.
+
+    Adding `offset` first flattens the moves that are far smaller than it.
+    """
+    if offset and values.min() >= 0:
+        zero = math.log(offset) + 1e-9
+        return np.log(values + offset), lambda level: (_exp(level) - offset) * (level > zero) + 0.0
     if values.min() > 0:
-        return np.log(values), lambda level: math.exp(min(level, 709))
+        return np.log(values), _exp
     sizes = np.abs(values[values != 0])
     unit = float(np.median(sizes)) / 10 if len(sizes) else 1.0
     with np.errstate(over="ignore"):
         logs = np.clip(np.arcsinh(values / unit), -700, 700)
     return logs, lambda level: unit * math.sinh(level) if abs(level) > 1e-3 else 0.0
+
+
+def _exp(level: float) -> float:
+    return math.exp(min(level, 709))

@@ -3,21 +3,30 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from perftrack.analysis.comparability import why_incomparable
 from perftrack.analysis.notes import Note
-from perftrack.analysis.selection import preference
+from perftrack.analysis.selection import preference, ranking
 from perftrack.model import BROKEN, Status
 from perftrack.store.points import Entry, RunPoints
 from perftrack.units import conversion
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int32]
+Purpose = Literal["trends", "revisions", "noise"]
+
+
+class Span(NamedTuple):
+    """The positions of two commits in a line of history."""
+
+    base: int
+    head: int
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -44,7 +53,7 @@ class Series:
 
 @dataclass(frozen=True, slots=True)
 class Failure:
-    """A result that was wrong, did not build, crashed or timed out."""
+    """A result that was wrong, did not build, crashed, timed out or was skipped."""
 
     name: str
     testbed: str
@@ -59,6 +68,9 @@ class History:
     runs: Sequence[RunPoints]  # the runs of those commits
     series: Sequence[Series]  # by testbed, name and metric; of one name, the oldest first
     failures: Sequence[Failure]
+    skips: Sequence[Failure]
+    pairs: Mapping[str, Mapping[Span, list[tuple[int, int]]]]
+    """By testbed and commits, the sources of each pair's two runs, oldest first."""
     outside: int  # how many runs are of other commits, or of none
 
     def measured(self) -> dict[str, Indices]:
@@ -71,16 +83,21 @@ class History:
 
 
 def assemble(
-    stored: Sequence[RunPoints], commits: Sequence[str], every_run: bool = False
+    stored: Sequence[RunPoints], commits: Sequence[str], purpose: Purpose = "trends"
 ) -> History:
     """`stored` comes oldest first, as the store gives it, and so does `commits`.
 
-    A commit gives one point a benchmark, unless `every_run`.
+    For `noise` every run gives a point, and for `revisions` the one that `diff` takes. For
+    `trends`, a pair may have been measured long after the commits around it, on a machine of
+    another speed. So a commit's unpaired run comes first, and where only its partner has one,
+    the pair gives the ratio to that.
     """
     position = {commit: index for index, commit in enumerate(commits)}
     runs = [each for each in stored if each.run.commit in position]
-    runs.sort(key=lambda each: (position[each.run.commit or ""], preference(each.run)))
+    rank = ranking([each.run for each in runs]) if purpose == "trends" else preference
+    runs.sort(key=lambda each: (position[each.run.commit or ""], rank(each.run)))
     at = np.array([position[each.run.commit or ""] for each in runs], np.int32)
+    pairs, partners = _pairs(runs, at)
 
     # Runs that share a layout stack into a matrix, whose columns are pieces of series.
     layouts: dict[tuple[str, int], list[int]] = defaultdict(list)
@@ -102,15 +119,15 @@ def assemble(
         counted = np.zeros(len(runs), bool)
         for part in parts:
             counted[part.sources] = True
-        if not every_run:
+        if purpose != "noise":
             having = np.flatnonzero(counted)
             counted[having[:-1][at[having[:-1]] == at[having[1:]]]] = False
         metrics: dict[str, list[_Piece]] = defaultdict(list)
         failed: dict[int, Status] = {}
         for part in parts:
-            if part.entry.status in BROKEN:
+            if part.entry.status != "ok":
                 failed |= dict.fromkeys(part.sources.tolist(), part.entry.status)
-            elif part.entry.status == "ok" and part.entry.metric is not None:
+            elif part.entry.metric is not None:
                 metrics[part.entry.metric].append(part)
         failures += [
             Failure(name, testbed, int(at[source]), status, source)
@@ -118,8 +135,12 @@ def assemble(
             if counted[source]
         ]
         for _, group in sorted(metrics.items()):
+            if pairs and purpose == "trends":
+                group = _anchored(group, counted, at, partners)
             series += _join(group, counted, at, testbed, commits)
-    return History(commits, runs, series, failures, len(stored) - len(runs))
+    broken = [failure for failure in failures if failure.status in BROKEN]
+    skips = [failure for failure in failures if failure.status not in BROKEN]
+    return History(commits, runs, series, broken, skips, pairs, len(stored) - len(runs))
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -128,6 +149,44 @@ class _Piece:
     sources: Indices
     values: Floats
     errors: Floats
+
+
+def _pairs(
+    runs: Sequence[RunPoints], at: Indices
+) -> tuple[dict[str, dict[Span, list[tuple[int, int]]]], Indices]:
+    """`History.pairs`, and the source of each run's partner, or -1."""
+    members: dict[tuple[str, str], list[int]] = defaultdict(list)
+    for source, each in sorted(enumerate(runs), key=lambda item: item[1].run.timestamp):
+        if each.run.pair:
+            members[each.run.testbed, each.run.pair].append(source)
+    pairs: dict[str, dict[Span, list[tuple[int, int]]]] = {}
+    partners = np.full(len(runs), -1, np.int32)
+    for (testbed, _), sources in members.items():
+        base, head = min(sources), max(sources)
+        if at[base] < at[head]:
+            span = Span(int(at[base]), int(at[head]))
+            pairs.setdefault(testbed, {}).setdefault(span, []).append((base, head))
+            partners[[base, head]] = head, base
+    return pairs, partners
+
+
+def _anchored(
+    pieces: list[_Piece], counted: NDArray[np.bool_], at: Indices, partners: Indices
+) -> list[_Piece]:
+    """Each paired speed, scaled as its partner's must be to match that commit's unpaired run."""
+    is_speed = pieces[0].entry.unit == "s" or pieces[0].entry.better == "higher"
+    if len({piece.entry.unit for piece in pieces}) > 1 or not is_speed:
+        return pieces
+    values = np.full(len(at), np.nan)
+    for piece in pieces:
+        values[piece.sources] = piece.values
+    unpaired = np.full(at.max() + 1, np.nan)
+    own = counted & (partners < 0)
+    unpaired[at[own]] = values[own]
+    with np.errstate(all="ignore"):
+        factors = unpaired[at[partners]] / values[partners]
+    factors[(partners < 0) | ~(np.isfinite(factors) & (factors > 0))] = 1
+    return [replace(piece, values=piece.values * factors[piece.sources]) for piece in pieces]
 
 
 def _join(

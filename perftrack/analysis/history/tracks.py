@@ -1,23 +1,36 @@
-"""The state of each benchmark now: broken, retired, or with regressions that are still open."""
+"""The state of each benchmark now: broken, skipped, retired, or with regressions that are open.
+
+A regression is open until it is undone, accepted, known or muted, or a pair refutes it. It stays
+open when its benchmark is skipped or removed, or starts a new history.
+"""
 
 from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
-from perftrack.analysis.history.changes import Change, Trend
+from perftrack.analysis.history.changes import Change, Trend, level_ratio
 from perftrack.analysis.history.series import Failure, History, Indices, Series
 from perftrack.analysis.history.steps import MINIMUM_STEP
+from perftrack.analysis.history.waivers import Resolution, Waivers, mute_of
+from perftrack.methods import method_of
 from perftrack.model import TIME, VENDOR_TIME
+from perftrack.triage import Mute
+
+Absence = Literal["skipped", "retired", "stale"]
 
 _UNDONE = 0.1  # the share of a regression that may remain once it counts as fixed
+_CAME_BACK = 1 / 3  # the share by which the levels of a regression that came back may differ
 _RECENT_POINTS = 20
 _POINTS_TO_JUDGE = 4
+_LEAST_GAP, _GAP_FACTOR = 5, 3  # a gap in a history, in commits and in its usual intervals
+_SAME_CHANGE = 2  # points by which two metrics may place one change apart
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,18 +43,30 @@ class Track:
     trends: Sequence[Trend]  # a new one wherever the workload changed; none if it never worked
     vendor: Sequence[Series]
     failures: Sequence[Failure]
-    primary: bool  # the metric that stands for its benchmark: the time, if there is one
-    retired: bool
-    accepted: Collection[Change]  # by a commit trailer
+    lead: Track | None  # the metric that stands for the benchmark, unless this one does
+    absence: Absence | None  # why the newest commits have no result of it
+    age: int  # the commits since it last had a value or a failure
+    waivers: Waivers
+
+    @property
+    def primary(self) -> bool:
+        return self.lead is None
+
+    @property
+    def retired(self) -> bool:
+        return self.absence == "retired"
 
     @property
     def series(self) -> Series | None:
         return self.trends[-1].series if self.trends else None
 
-    @property
+    @cached_property
     def changes(self) -> Sequence[Change]:
-        """Those since the workload last changed."""
-        return self.trends[-1].changes if self.trends else ()
+        return [change for trend in self.trends for change in trend.changes]
+
+    @cached_property
+    def mute(self) -> Mute | None:
+        return mute_of(self.name, self.waivers.triage)
 
     @cached_property
     def failing(self) -> Sequence[Failure]:
@@ -50,58 +75,129 @@ class Track:
         return [] if self.retired else [f for f in self.failures if f.position > worked]
 
     @cached_property
-    def not_undone(self) -> Sequence[Change]:
-        """The confirmed regressions that no later change has undone."""
-        confirmed = [] if self.retired else [c for c in self.changes if c.confirmed]
-        return [
-            change
-            for index, change in enumerate(confirmed)
-            if change.verdict == "regressed"
-            and not any(_undoes(later, change) for later in confirmed[index + 1 :])
-        ]
+    def resolutions(self) -> Mapping[Change, Resolution]:
+        found: dict[Change, Resolution] = {}
+        for trend in self.trends:
+            later: list[Change] = []
+            for change in reversed(trend.changes):
+                if change.refuted or self._repeats_refuted(change):
+                    found[change] = Resolution("machine")
+                elif waived := self.waivers.resolution(change, trend):
+                    found[change] = waived
+                elif any(_undoes(each, change, each not in found) for each in later):
+                    found[change] = Resolution("undone")
+                later += [change] * change.confirmed
+        return found
+
+    @cached_property
+    def unresolved(self) -> Sequence[Change]:
+        """The regressions that are open, or will be if further results confirm them."""
+        worse = (change for change in self.changes if change.verdict == "regressed")
+        newest = self.trends[-1].changes if self.trends and not self.retired else ()
+        return [c for c in worse if c not in self.resolutions and (c.confirmed or c in newest)]
 
     @property
     def open(self) -> Sequence[Change]:
-        return [change for change in self.not_undone if change not in self.accepted]
+        return [change for change in self.unresolved if change.confirmed]
 
     @property
-    def suspected(self) -> Change | None:
-        """A turn for the worse in the newest commits, too few to confirm it."""
-        last = self.changes[-1] if self.changes and not self.retired else None
-        return last if last and not last.confirmed and last.verdict == "regressed" else None
+    def suspected(self) -> Sequence[Change]:
+        return [change for change in self.unresolved if not change.confirmed]
+
+    @property
+    def secondary(self) -> bool:
+        series = self.series
+        return bool(self.lead and series and method_of(series.entry.protocol).secondary)
+
+    def is_news(self, change: Change) -> bool:
+        """False for a change in a secondary metric that only repeats one in `time`."""
+        if not (self.lead and (original := self._original(change))):
+            return True
+        return change in self.open and original not in self.lead.open
+
+    def _original(self, change: Change) -> Change | None:
+        """The change in `time` of the same place, direction and about the same size."""
+        if not (self.secondary and self.lead):
+            return None
+        first, last = change.series.positions.take(
+            [change.start - _SAME_CHANGE, change.index + _SAME_CHANGE], mode="clip"
+        )
+        alike = (
+            other
+            for other in self.lead.changes
+            if first < other.position and other.span.base < last
+            if other.series.entry.unit == change.series.entry.unit
+            if 0 < change.effect / other.effect < 2
+        )
+        return next(alike, None)
+
+    def _repeats_refuted(self, change: Change) -> bool:
+        original = self._original(change)
+        regressed = change.pair and change.pair.verdict == "regressed"
+        return bool(original and original.refuted and not regressed)
+
+    @cached_property
+    def shown(self) -> bool:
+        """Whether people get a line for it. A secondary metric needs something to say."""
+        return not self.secondary or any(map(self.is_news, self.changes))
+
+    @cached_property
+    def _moves(self) -> Sequence[Change]:
+        """The confirmed changes since the workload last changed."""
+        return [c for trend in self.trends[-1:] for c in trend.changes if c.confirmed]
 
     @cached_property
     def net(self) -> float | None:
-        """The product of the confirmed changes' ratios, unless they cancel out."""
-        ratios = [change.ratio for change in self.changes if change.confirmed]
-        net = math.prod(math.nan if ratio is None else ratio for ratio in ratios)
+        """The ratio of those changes together. None if they cancel out, or began at zero."""
+        ratios = [change.ratio for change in self._moves]
+        if None in ratios or 0 in ratios:
+            return level_ratio(self._moves[0].before, self._moves[-1].after)
+        net = math.prod(ratio or 1 for ratio in ratios)
         return net if math.isfinite(net) and abs(self.effect) > MINIMUM_STEP / 2 else None
+
+    @property
+    def levels(self) -> tuple[float, float] | None:
+        """Before the first of those changes and after the last."""
+        return (self._moves[0].before, self._moves[-1].after) if self._moves else None
 
     @cached_property
     def effect(self) -> float:
-        """The confirmed changes together: above zero is worse."""
-        return sum(max(-99.0, min(c.effect, 99.0)) for c in self.changes if c.confirmed)
+        """Those changes together: above zero is worse."""
+        return sum(max(-99.0, min(change.effect, 99.0)) for change in self._moves)
 
     @cached_property
-    def status(self) -> str:
+    def statuses(self) -> Sequence[str]:
+        """The most urgent that holds, and why it has no recent result if that is not the one."""
+        lasting = {
+            self.resolutions[change].kind
+            for number, change in enumerate(self._moves)
+            if change in self.resolutions and change.verdict == "regressed"
+            if not any(_undoes(later, change, False) for later in self._moves[number + 1 :])
+        }
         holds: dict[str, object] = {
-            "retired": self.retired,
+            "muted": self.mute and not self.retired,
             "broken": self.failing,
             "regressed": self.open,
             "unconfirmed": self.suspected,
-            "accepted": self.not_undone,
+            self.absence or "": self.absence,
+            **{kind: kind in lasting for kind in ("accepted", "known", "machine")},
             "two-state": self.trends and self.trends[-1].states,
             "improved": self.effect < -MINIMUM_STEP,
             "new": not self.series or len(self.series.values) < _POINTS_TO_JUDGE,
         }
-        return next((status for status, true in holds.items() if true), "steady")
+        first = next((status for status, true in holds.items() if true), "steady")
+        return list(dict.fromkeys([first, self.absence or first]))
+
+    @property
+    def status(self) -> str:
+        return self.statuses[0]
+
+
+Move = tuple[Track, Change]
 
 
 def build_tracks(
-    history: History,
-    trends: Sequence[Trend],
-    complete: Mapping[str, int],
-    accepted: Collection[Change],
+    history: History, trends: Sequence[Trend], complete: Mapping[str, int], waivers: Waivers
 ) -> list[Track]:
     """`complete` gives the position of each testbed's newest unfiltered run."""
     metrics: dict[tuple[str, str], dict[str, list[Trend]]] = defaultdict(dict)
@@ -115,45 +211,73 @@ def build_tracks(
             vendor[series.testbed, series.name].append(series)
     for failure in history.failures:
         failures[failure.testbed, failure.name].append(failure)
+    skipped = {(skip.testbed, skip.name): skip.position for skip in history.skips}
 
-    measured = history.measured()
-    tracks = []
+    measured, tracks = history.measured(), []
     for key in sorted(metrics.keys() | failures.keys(), key=lambda key: key[::-1]):
         testbed, name = key
         known = metrics.get(key) or {TIME: []}
-        newest = {
-            m: int(each[-1].series.positions[-1]) if each else -1 for m, each in known.items()
+        seen = {
+            metric: own[-1].series.positions[-_RECENT_POINTS:] if own else np.array([-1], np.int32)
+            for metric, own in known.items()
         }
-        order = sorted(known, key=lambda metric: (-newest[metric], metric != TIME, metric))
+        order = sorted(known, key=lambda m: (-seen[m][-1], m != TIME, _is_secondary(known[m]), m))
+        failed = [failure.position for failure in failures[key][-_RECENT_POINTS:]]
+        lead: Track | None = None
         for metric in order:
-            own, primary = known[metric], metric == order[0]
-            seen = [t.series.positions[-_RECENT_POINTS:] for t in own[-1:]]
-            failed = [failure.position for failure in failures[key]][-1:]
-            if failed and failed[0] > newest[metric] == newest[order[0]]:
-                seen = [np.array(failed, np.int32)]
-            gone = _retired(seen[0], measured[testbed], complete.get(testbed, -1))
-            timed = vendor[key] if metric == TIME else []
-            shown = failures[key] if primary else []
-            tracks.append(Track(testbed, name, metric, own, timed, shown, primary, gone, accepted))
+            positions = seen[metric]
+            absence: Absence | None = None
+            if seen[metric][-1] == seen[order[0]][-1]:
+                positions = np.union1d(positions[positions >= 0], failed).astype(np.int32)
+            skip, age = skipped.get(key, -1), len(history.commits) - 1 - int(positions[-1])
+            last = max(skip, int(positions[-1]))
+            if _retired(positions, last, measured[testbed], complete.get(testbed, -1)):
+                absence = "retired"
+            elif skip > positions[-1]:
+                absence = "skipped"
+            elif age > longest_usual_gap(positions):
+                absence = "stale"
+            timed, own = vendor[key] if metric == TIME else [], [] if lead else failures[key]
+            tracks.append(
+                Track(testbed, name, metric, known[metric], timed, own, lead, absence, age, waivers)
+            )
+            lead = lead or tracks[-1]
     return tracks
 
 
-def changes_of(tracks: Iterable[Track]) -> list[tuple[Track, Change]]:
-    """Of every workload that each has had."""
-    return [(t, change) for t in tracks for trend in t.trends for change in trend.changes]
+def moves_of(tracks: Iterable[Track]) -> list[Move]:
+    """The changes that people are shown."""
+    return [(t, change) for t in tracks for change in t.changes if t.is_news(change)]
 
 
-def _retired(seen: Indices, measured: Indices, complete: int) -> bool:
+def open_moves(tracks: Iterable[Track]) -> list[Move]:
+    return [(track, change) for track, change in moves_of(tracks) if change in track.open]
+
+
+def longest_usual_gap(positions: Indices) -> int:
+    """In commits. A benchmark that runs nightly leaves longer gaps than one that runs always."""
+    usual = float(np.median(np.diff(positions))) if len(positions) > 1 else 1
+    return max(_LEAST_GAP, int(_GAP_FACTOR * usual))
+
+
+def _is_secondary(trends: Sequence[Trend]) -> bool:
+    return any(method_of(trend.series.entry.protocol).secondary for trend in trends[-1:])
+
+
+def _retired(seen: Indices, last: int, measured: Indices, complete: int) -> bool:
     """Absent from an unfiltered run, and for longer than the gaps that it usually leaves."""
-    ranks = np.searchsorted(measured, seen)
-    usual = int(np.diff(ranks).max(initial=1))
-    return bool(seen[-1] < complete and len(measured) - 1 - ranks[-1] >= usual)
+    usual = int(np.diff(np.searchsorted(measured, seen)).max(initial=1))
+    return bool(last < complete and np.count_nonzero(measured > last) >= usual)
 
 
-def _undoes(later: Change, regression: Change) -> bool:
-    sign = 1 if regression.series.entry.better == "lower" else -1
-    if min(regression.before, regression.after, later.after) <= 0:
-        step = abs(regression.after - regression.before)
-        return sign * (later.after - regression.before) <= _UNDONE * step
-    remains = sign * (math.log(later.after) - math.log(regression.before))
-    return remains < max(MINIMUM_STEP, _UNDONE * regression.effect)
+def _undoes(later: Change, regression: Change, later_is_open: bool) -> bool:
+    """A regression that was mostly undone and came back counts once, at the later commit."""
+    if regression.verdict != "regressed":
+        return False
+    levels = np.array([regression.before, regression.after, later.before, later.after])
+    positive = levels.min() > 0
+    start, end, dip, final = np.log(levels) if positive else levels
+    remains, remained = (final - start) / (end - start), (dip - start) / (end - start)
+    noise = min(MINIMUM_STEP / abs(end - start), 0.75) if positive else 0
+    came_back = later_is_open and remained < _CAME_BACK and remains > 1 - _CAME_BACK
+    return bool(came_back or remains < max(_UNDONE, noise))

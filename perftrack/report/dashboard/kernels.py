@@ -5,12 +5,14 @@ from __future__ import annotations
 import math
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import geometric_mean
 from typing import Any
 
 from perftrack.analysis import figures
+from perftrack.analysis.history.tracks import Track
+from perftrack.analysis.history.vendor import newest_vendor_ratio
 from perftrack.model import TIME, VENDOR_TIME, Result
 from perftrack.report.dashboard.names import group_of, natural
 from perftrack.report.dashboard.site import ResultInRun, Site
@@ -31,13 +33,13 @@ class KernelViews:
     roofline: Sequence[Record]
     ladders: Mapping[str, Sequence[Record]]
     vendor: Sequence[Record]
-    vendor_geomean: float | None
+    vendor_geomean: float | None  # of the ratios that still hold
     tuning: Sequence[Record]
 
 
 def views(site: Site) -> list[KernelViews]:
     """Only of testbeds that have something to show."""
-    retired = {(t.testbed, t.name) for t in site.tracks if t.primary and t.retired}
+    tracks = {(track.testbed, track.name): track for track in site.tracks if track.primary}
     with_vendor = {
         (each.run.testbed.name, each.result.name): each
         for each in site.newest
@@ -50,27 +52,25 @@ def views(site: Site) -> list[KernelViews]:
     }
     testbeds: dict[str, list[ResultInRun]] = defaultdict(list)
     for key in sorted(site.latest, key=lambda key: (key[0], natural(key[1]))):
-        testbeds[key[0]].append(site.latest[key])
+        if not (key in tracks and tracks[key].retired):
+            testbeds[key[0]].append(site.latest[key])
     found = []
-    for testbed, everything in testbeds.items():
-        current = [
-            each
-            for each in everything
-            if (testbed, each.result.name) not in retired and _time(each.result)
-        ]
-        results = [each.result for each in current]
-        compared = [
-            with_vendor[k].result for r in results if (k := (testbed, r.name)) in with_vendor
-        ]
-        vendor = _vendor(site, compared)
+    for testbed in sorted({testbed for testbed, _ in site.latest}):
+        timed = [each for each in testbeds[testbed] if _time(each.result)]
+        vendor = _vendor(
+            _against_vendor(site, each, with_vendor[key], tracks.get(key))
+            for each in timed
+            if (key := (testbed, each.result.name)) in with_vendor
+        )
+        current = [shape["ratio"] for shape in vendor if not shape["outdated"]]
         tasks = [_task(result) for key, result in tuned.items() if key[0] == testbed]
         own = KernelViews(
             one_line(testbed),
-            list(dict.fromkeys(map(_source, current))),
-            [point for result in results if (point := _roofline_point(site, result))],
-            _ladders(site, results),
+            list(dict.fromkeys(map(_source, timed))),
+            [point for each in timed if (point := _roofline_point(site, each.result))],
+            _ladders(site, [each.result for each in testbeds[testbed]]),
             vendor,
-            geometric_mean(shape["ratio"] for shape in vendor) if vendor else None,
+            geometric_mean(current) if current else None,
             sorted(filter(None, tasks), key=lambda task: -(task["best"] or 0)),
         )
         if own.roofline or own.ladders or own.vendor or own.tuning:
@@ -118,30 +118,43 @@ def _roofline_point(site: Site, result: Result) -> Record | None:
 
 
 def _ladders(site: Site, results: Sequence[Result]) -> dict[str, list[Record]]:
+    """A step that failed keeps its row, and the next one has no gain."""
     ladders: dict[str, list[Record]] = defaultdict(list)
     for result in results:
         if named := _LADDER_STEP.fullmatch(result.name):
-            steps, step = ladders[one_line(named[1])], _record(site, result)
-            step["step"] = one_line(named[2])
-            step["gain"] = _positive(steps[-1]["time"] / step["time"]) if steps else None
+            steps = ladders[one_line(named[1])]
+            step = _record(site, result) | {"step": one_line(named[2]), "status": result.status}
+            known = steps and steps[-1]["time"] and step["time"]
+            step["gain"] = _positive(steps[-1]["time"] / step["time"]) if known else None
+            step["message"] = clip(one_line(result.message or ""), 200)
             steps.append(step)
-    return dict(ladders)
+    return {name: own for name, own in ladders.items() if {s["status"] for s in own} != {"skipped"}}
 
 
-def _vendor(site: Site, results: Sequence[Result]) -> list[Record]:
+def _against_vendor(
+    site: Site, newest: ResultInRun, compared: ResultInRun, track: Track | None
+) -> Record:
+    result, known = compared.result, track and newest_vendor_ratio(track)
+    named = _SUITE_SHAPE.fullmatch(result.name)
+    return _record(site, result) | {
+        "shape": one_line(named[1] if named else result.name),
+        "algorithm": one_line(named[2]) if named else "",
+        "ratio": figures.vendor_ratio(result),
+        "vendor_time": result.metrics[VENDOR_TIME].value,
+        "vendor": clip(one_line(str(result.details.get("vendor") or "")), 80),
+        "source": _source(compared),
+        "is_newest": compared is newest,
+        "outdated": compared is not newest and (not known or known.outdated),
+        "newest_time": _time(newest.result),
+    }
+
+
+def _vendor(records: Iterable[Record]) -> list[Record]:
     """A shape of the suite scores by its fastest algorithm."""
     shapes: dict[str, Record] = {}
-    for result in results:
-        named = _SUITE_SHAPE.fullmatch(result.name)
-        record: Record = _record(site, result) | {
-            "shape": one_line(named[1] if named else result.name),
-            "algorithm": one_line(named[2]) if named else "",
-            "ratio": figures.vendor_ratio(result),
-            "vendor_time": result.metrics[VENDOR_TIME].value,
-            "vendor": clip(one_line(str(result.details.get("vendor") or "")), 80),
-        }
+    for record in records:
         known = shapes.get(record["shape"])
-        if record["time"] and (known is None or record["time"] < known["time"]):
+        if known is None or record["newest_time"] < known["newest_time"]:
             shapes[record["shape"]] = record
     reach = max([math.log(2), *(abs(math.log(each["ratio"])) for each in shapes.values())])
     for record in shapes.values():

@@ -10,18 +10,22 @@ from typing import Any
 
 import numpy as np
 
+from perftrack.analysis.compare.comparison import format_ratio
 from perftrack.analysis.compare.machine_shift import describe
 from perftrack.analysis.figures import number
+from perftrack.analysis.history.levels import gaps, group_trend, levels
 from perftrack.analysis.history.series import Floats, Indices
 from perftrack.analysis.history.steps import MINIMUM_STEP
 from perftrack.analysis.history.tracks import Track
+from perftrack.analysis.history.vendor import VendorRatio, newest_vendor_ratio
 from perftrack.model import TIME
 from perftrack.report.dashboard import curves
 from perftrack.report.dashboard.names import group_of, natural
-from perftrack.report.dashboard.payload import packed, vendor_times
+from perftrack.report.dashboard.payload import packed
 from perftrack.report.dashboard.site import Site
 from perftrack.report.dashboard.statuses import STATUSES
 from perftrack.report.wording import clip, one_line, titled
+from perftrack.units import format_value
 
 _RECENT_COLUMNS = 60
 _MOST_COLUMNS = 100
@@ -37,9 +41,19 @@ class TableRow:
     unit: str = ""
     noise: float | None = None
     flops: float | None = None  # a second
-    vendor: float | None = None  # speed relative to the vendor library
+    vendor: VendorRatio | None = None
     params: Sequence[str] = ()
-    spark: Sequence[tuple[int, int]] = ()
+    spark: Sequence[curves.Polyline] = ()
+
+    @property
+    def change(self) -> str:
+        """All confirmed changes together. From zero there is no ratio, so it gives the levels."""
+        track = self.track
+        if track.net is not None:
+            return format_ratio(track.net)
+        if track.levels and min(track.levels) <= 0 and track.levels[0] != track.levels[1]:
+            return " → ".join(format_value(level, self.unit) for level in track.levels)
+        return ""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -49,45 +63,52 @@ class GroupTrend:
     tracks: Sequence[Track]
     positions: Indices
     trend: Floats
+    level: float
 
     @property
-    def preview(self) -> list[tuple[int, int]]:
-        return curves.sparkline(self.trend)
+    def preview(self) -> list[curves.Polyline]:
+        return curves.sparkline(self.positions, self.trend, int(self.positions[-1]))
+
+    @property
+    def age(self) -> int | None:
+        """In commits, if none of its benchmarks reports any more."""
+        silent = all(track.absence for track in self.tracks)
+        return min(track.age for track in self.tracks) if silent else None
 
     @property
     def tone(self) -> str:
         """Colour needs a confirmed change: the geomean alone also moves with noise."""
         confirmed = sum(track.effect for track in self.tracks)
-        if confirmed * (self.trend[-1] - 1) <= 0 or abs(confirmed) < MINIMUM_STEP:
+        if confirmed * (self.level - 1) <= 0 or abs(confirmed) < MINIMUM_STEP:
             return ""
         return "bad" if confirmed > 0 else "good"
 
 
-def lines(site: Site) -> list[TableRow]:
-    """Most urgent first."""
+def table_rows(site: Site) -> list[TableRow]:
+    """Of every track, most urgent first."""
     urgency = {status: index for index, status in enumerate(STATUSES)}
     ordered = sorted(site.tracks, key=lambda t: (urgency[t.status], -round(abs(t.effect), 3)))
-    return [_line(track) for track in ordered]
+    return [_table_row(track, len(site.commits) - 1) for track in ordered]
 
 
-def _line(track: Track) -> TableRow:
+def _table_row(track: Track, tip: int) -> TableRow:
     series = track.series
     if series is None:
         return TableRow(track)
     latest, entry = float(series.values[-1]), series.entry
     timed = track.metric == TIME and latest > 0 and not track.failing
     flops = number(entry.work.get("flops")) if timed else None
-    vendor = vendor_times(track, series)
-    both = np.flatnonzero((vendor > 0) & (series.values > 0) & timed)
+    sigmas = [level.sigma for level in levels(track.trends[-1]) if level.sigma is not None]
+    end = tip if track.absence or track.failing else int(series.positions[-1])
     return TableRow(
         track,
         latest,
         entry.unit,
-        curves.levels(track.trends[-1])[-1].sigma,
+        sigmas[-1] if sigmas else None,
         number(flops / latest) if flops else None,
-        number(float(vendor[both[-1]]) / float(series.values[both[-1]])) if len(both) else None,
+        newest_vendor_ratio(track),
         [clip(one_line(f"{key}={describe(value)}"), 80) for key, value in entry.params.items()],
-        curves.sparkline(series.values),
+        curves.sparkline(series.positions, series.values, end),
     )
 
 
@@ -98,7 +119,7 @@ def groups(site: Site) -> list[GroupTrend]:
         if track.primary:
             members[group_of(track.name), track.testbed].append(track)
     found = [
-        GroupTrend(name, testbed, tracks, *curves.group_trend(tracks, len(site.commits)))
+        GroupTrend(name, testbed, tracks, *group_trend(tracks, len(site.commits)))
         for (name, testbed), tracks in members.items()
     ]
     return sorted(
@@ -109,13 +130,15 @@ def groups(site: Site) -> list[GroupTrend]:
 
 def data(site: Site, table: Sequence[TableRow], trends: Sequence[GroupTrend]) -> dict[str, Any]:
     return {
-        "rows": [_row(site, line) for line in table],
+        "rows": [_record(site, row) for row in table],
         "groups": [
             {
                 "name": one_line(group.name),
                 "testbed": one_line(group.testbed),
                 "at": packed(np.searchsorted(site.columns, group.positions), "i4"),
                 "trend": packed(group.trend, "f4"),
+                "gaps": gaps(group.positions),
+                "silent": group.age is not None,
             }
             for group in trends
         ],
@@ -136,29 +159,31 @@ def heat_ranges(site: Site) -> dict[str, Indices]:
 
 def _heat(site: Site, table: Sequence[TableRow], starts: Indices) -> dict[str, Any]:
     """Thousandths of a log ratio, row by row."""
-    logs = np.array([curves.heat_row(line.track, site.columns[starts]) for line in table])
+    rows = [curves.heat_row(row.track, site.columns[starts], row.noise or 0) for row in table]
+    logs = np.reshape(rows, (len(table), 2, len(starts)))
     cells = np.nan_to_num(np.clip(np.rint(1000 * logs), -30000, 30000), nan=_NO_VALUE)
-    return {"starts": starts.tolist(), "cells": packed(cells, "i2")}
+    costs, shades = (packed(cells[:, part], "i2") for part in (0, 1))
+    return {"starts": starts.tolist(), "cells": costs, "shades": shades}
 
 
-def _row(site: Site, line: TableRow) -> dict[str, Any]:
-    track = line.track
-    changes = (change for trend in track.trends for change in trend.changes if change.confirmed)
+def _record(site: Site, row: TableRow) -> dict[str, Any]:
+    track, vendor = row.track, row.vendor
+    changes = (change for change in track.changes if change.confirmed)
     return {
         "name": one_line(track.name),
         "title": one_line(titled(track.name, track.metric)),
         "metric": one_line(track.metric),
         "testbed": one_line(track.testbed),
         "group": one_line(group_of(track.name)),
-        "params": line.params,
-        "status": track.status,
-        "latest": None if track.failing else line.latest,
-        "unit": one_line(line.unit),
+        "params": row.params,
+        "statuses": track.statuses,
+        "age": track.age,
+        "latest": None if track.failing else row.latest,
+        "unit": one_line(row.unit),
         "net": track.net,
-        "effect": track.effect,
-        "noise": line.noise,
-        "flops": line.flops,
-        "vendor": line.vendor,
+        "noise": row.noise,
+        "flops": row.flops,
+        "vendor": [vendor.ratio, vendor.commit, vendor.outdated] if vendor else [None] * 3,
         "marks": [[site.column(change.position), change.verdict] for change in changes]
         + [[site.column(failure.position), "broken"] for failure in track.failures[-200:]],
     }

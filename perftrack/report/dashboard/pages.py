@@ -7,13 +7,19 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from markupsafe import Markup
+
 from perftrack.analysis import figures
 from perftrack.analysis.compare.comparison import format_ratio
-from perftrack.analysis.history.tracks import changes_of
-from perftrack.report import page
+from perftrack.analysis.history.events import events_of
+from perftrack.analysis.history.tracks import moves_of
+from perftrack.report import page, triage
 from perftrack.report.dashboard import kernels, names, overview, payload, problems
-from perftrack.report.dashboard.site import Site
+from perftrack.report.dashboard.compare_data import compare_files
+from perftrack.report.dashboard.feed import FEED, render_feed
+from perftrack.report.dashboard.site import ReportKey, Site
 from perftrack.report.dashboard.statuses import STATUSES
+from perftrack.report.wording import one_line
 from perftrack.units import format_value
 
 ENTRY = "index.html"
@@ -25,63 +31,71 @@ _TOOLS: dict[str, Any] = {
     "format_value": format_value,
     "group_of": names.group_of,
     "file_stem": names.file_stem,
-    "size": problems.size,
+    "key_of": ReportKey.of,
     "statuses": STATUSES,
+    "triage": triage,
 }
 
 
-def refusal(site: Site, message: str) -> str:
-    """The comparison's form again, saying why the server could not compare what was asked."""
-    return _render(site, COMPARE, "", problem=message)
+def compare_page(site: Site, report: str = "", problem: str = "") -> str:
+    """The server gives the report that was asked for, or says why it has none."""
+    return _render(site, COMPARE, "", report=Markup(report), problem=problem)
 
 
 def write_pages(site: Site, folder: Path) -> problems.Problems:
     """The reports come first, since these pages quote them."""
 
-    def data(key: str, value: object) -> None:
-        write(folder / "data" / f"{key}.js", payload.script(key, value))
-
     def top_page(template: str, **context: Any) -> None:
         write(folder / template, _render(site, template, "", **context))
 
     page.write_assets(folder / "assets")
-    data("commits", payload.commits(site))
+    write_data(folder, "commits", payload.commits(site))
 
-    table, groups, found = overview.lines(site), overview.groups(site), problems.find(site)
-    data("overview", overview.data(site, table, groups))
-    params = sorted({param for line in table for param in line.params}, key=names.natural)
-    shown = {"found": found, "table": table, "groups": groups, "params": params}
-    shown["group_names"] = sorted({names.group_of(name) for name in site.pages}, key=names.natural)
-    counts = Counter(track.status for track in site.tracks)
-    top_page(ENTRY, counts=counts, ranges=overview.heat_ranges(site), **shown)
-    data("changes", payload.changes(site))
-    top_page("changes.html", events=problems.events(site, changes_of(site.tracks)))
+    rows, groups, found = overview.table_rows(site), overview.groups(site), problems.find(site)
+    table = [row for row in rows if row.track.shown]
+    write_data(folder, "overview", overview.data(site, table, groups))
+    top_page(
+        ENTRY,
+        found=found,
+        table=table,
+        groups=groups,
+        group_names=sorted(set(map(names.group_of, site.pages)), key=names.natural),
+        params=sorted({param for row in table for param in row.params}, key=names.natural),
+        counts=Counter(status for row in table for status in row.track.statuses),
+        ranges=overview.heat_ranges(site),
+    )
+    write_data(folder, "changes", payload.changes(site))
+    top_page("changes.html", events=events_of(moves_of(site.tracks)))
+    write(folder / FEED, render_feed(site))
 
     views = kernels.views(site)
-    data("kernels", [asdict(each) for each in views])
+    write_data(folder, "kernels", [asdict(each) for each in views])
     top_page("kernels.html", views=views)
 
-    for key, values in payload.values_by_commit(site):
-        data(key, values)
-    top_page(COMPARE, problem=None)
+    for key, values in compare_files(site):
+        write_data(folder, key, values)
+    write(folder / COMPARE, compare_page(site))
 
-    lines: dict[str, list[overview.TableRow]] = defaultdict(list)
-    for line in table:
-        lines[line.track.name].append(line)
-    siblings = names.siblings(lines)
-    for name, own in lines.items():
-        tracks = [line.track for line in own]
-        data(f"benchmarks/{names.file_stem(name)}", payload.benchmark(site, tracks))
-        events = problems.events(site, changes_of(tracks))
-        context = {"name": name, "lines": own, "tracks": tracks, "events": events}
-        near = [lines[other][0].track for other in siblings.get(name, ())]
-        text = _render(site, "benchmark.html", "../", siblings=near, **context)
+    by_name: dict[str, list[overview.TableRow]] = defaultdict(list)
+    for row in rows:
+        by_name[row.track.name].append(row)
+    write_data(folder, "names", [[one_line(name), names.file_stem(name)] for name in site.pages])
+    siblings = names.siblings(by_name)
+    for name, own in by_name.items():
+        tracks = [row.track for row in own]
+        write_data(folder, f"benchmarks/{names.file_stem(name)}", payload.benchmark(site, tracks))
+        context = {"name": name, "lines": own, "tracks": tracks, "siblings": siblings.get(name, ())}
+        text = _render(site, "benchmark.html", "../", events=events_of(moves_of(tracks)), **context)
         write(folder / site.pages[name], text)
     return found
 
 
 def _render(site: Site, template: str, root: str, **context: Any) -> str:
     return page.render(f"site/{template}", root, site=site, **_TOOLS, **context)
+
+
+def write_data(folder: Path, key: str, value: object) -> None:
+    write(folder / "data" / f"{key}.js", payload.script(key, value))
 
 
 def write(path: Path, text: str) -> None:

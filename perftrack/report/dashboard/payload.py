@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 import itertools
 import json
-from collections import defaultdict
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -15,16 +15,19 @@ from numpy.typing import ArrayLike
 from perftrack.analysis.compare.machine_shift import environment_differences, lasting
 from perftrack.analysis.figures import number
 from perftrack.analysis.history.changes import Trend
-from perftrack.analysis.history.series import Floats, Series
-from perftrack.analysis.history.tracks import Track, changes_of
-from perftrack.report.dashboard import curves, problems
+from perftrack.analysis.history.events import events_of
+from perftrack.analysis.history.levels import gaps, levels
+from perftrack.analysis.history.tracks import Track
+from perftrack.analysis.history.vendor import vendor_times
 from perftrack.report.dashboard.site import Site
+from perftrack.report.history_wording import change_size
 from perftrack.report.notes import sentence
 from perftrack.report.wording import clip, one_line
 
-_COMMITS_A_FILE = 100
+COMMITS_A_FILE = 100
 _CHANGE_COLUMNS = (
-    "benchmark metric testbed commit subject before after unit ratio verdict confirmed"
+    "benchmark metric testbed commit subject before after unit ratio verdict confirmed "
+    "gradual previous open resolution reason"
 )
 
 
@@ -44,18 +47,19 @@ def commits(site: Site) -> dict[str, Any]:
     return {
         "hashes": [commit.hash for commit in shown],
         "subjects": [clip(one_line(commit.subject), 200) for commit in shown],
+        "authors": [clip(one_line(commit.author), 100) for commit in shown],
         "dates": [commit.date[:10] for commit in shown],
         "skipped": packed(np.diff(site.columns, prepend=site.columns[:1] - 1) - 1, "i4"),
         "markers": list(_markers(site)),
         "forge": site.forge,
         "reports": [
-            [pair.base, pair.head, one_line(pair.testbed), pair.path] for pair in site.reports
+            [pair.base, pair.head, one_line(pair.testbed), pair.data_name] for pair in site.reports
         ],
         "testbeds": [
             [one_line(testbed), packed(np.searchsorted(site.columns, positions), "i4")]
             for testbed, positions in site.measured.items()
         ],
-        "perFile": _COMMITS_A_FILE,
+        "perFile": COMMITS_A_FILE,
     }
 
 
@@ -89,11 +93,25 @@ def _markers(site: Site) -> Iterator[dict[str, Any]]:
 def changes(site: Site) -> list[list[Any]]:
     """The rows of a CSV file, newest first."""
     rows: list[list[Any]] = [_CHANGE_COLUMNS.split()]
-    for event in problems.events(site, changes_of(site.tracks)):
+    for event in events_of((t, change) for t in site.tracks for change in t.changes):
         for track, c in event.moves:
-            text = (track.name, track.metric, track.testbed, c.commit, event.commit.subject)
-            levels = [c.before, c.after, one_line(c.series.entry.unit), c.ratio]
-            rows.append([*map(one_line, text), *levels, c.verdict, c.confirmed])
+            text = (
+                track.name,
+                track.metric,
+                track.testbed,
+                c.commit,
+                site.commits[c.position].subject,
+            )
+            sizes = [c.before, c.after, one_line(c.series.entry.unit), c.ratio]
+            resolution = track.resolutions.get(c, ("", ""))
+            state = [
+                c.confirmed,
+                c.gradual,
+                c.previous,
+                c in track.open,
+                *map(one_line, resolution),
+            ]
+            rows.append([*map(one_line, text), *sizes, c.verdict, *state])
     return rows
 
 
@@ -111,15 +129,6 @@ def benchmark(site: Site, tracks: Sequence[Track]) -> list[dict[str, Any]]:
     ]
 
 
-def vendor_times(track: Track, series: Series) -> Floats:
-    """The vendor's time in the same run as each point, or NaN."""
-    times = np.full(len(series.values), np.nan)
-    for vendor in track.vendor:
-        _, ours, theirs = np.intersect1d(series.sources, vendor.sources, True, True)
-        times[ours] = vendor.values[theirs]
-    return times
-
-
 def _segment(site: Site, track: Track, trend: Trend) -> dict[str, Any]:
     series = trend.series
     return {
@@ -130,49 +139,25 @@ def _segment(site: Site, track: Track, trend: Trend) -> dict[str, Any]:
         "at": packed(np.searchsorted(site.columns, series.positions), "i4"),
         "values": packed(series.values, "f8"),
         "vendor": packed(vendor_times(track, series), "f8") if track.vendor else None,
-        "stretches": [[s.start, s.end, s.level, s.sigma] for s in curves.levels(trend)],
+        "gaps": gaps(series.positions),
+        "bands": [
+            [
+                level.start,
+                level.end,
+                *(number(level.value * math.exp(k * min(level.sigma, 99))) for k in (-2, 2)),
+            ]
+            for level in levels(trend)
+            if level.sigma is not None
+        ],
         "changes": [
             {
                 "index": change.index,
+                "start": change.start if change.gradual else None,
                 "verdict": change.verdict,
                 "confirmed": change.confirmed,
-                "size": problems.size(change),
+                "size": change_size(change),
             }
             for change in trend.changes
         ],
         "ended": series.ended and one_line(sentence(series.ended)),
     }
-
-
-def values_by_commit(site: Site) -> Iterator[tuple[str, dict[str, Any]]]:
-    """The histories again, cut across: comparing two commits then takes two small files."""
-    for index, testbed in enumerate(site.measured):
-        tracks = [track for track in site.tracks if track.testbed == testbed]
-        rows: list[list[Any]] = []
-        files: dict[int, list[tuple[int, Floats]]] = defaultdict(list)
-        failures: dict[int, list[list[Any]]] = defaultdict(list)
-        for track in tracks:
-            label = [one_line(track.name), one_line(track.metric), site.track_url(track)]
-            for trend in track.trends:
-                series = trend.series
-                columns = np.searchsorted(site.columns, series.positions)
-                first, last = (int(column) // _COMMITS_A_FILE for column in columns[[0, -1]])
-                dense = np.full((last - first + 1, _COMMITS_A_FILE), np.nan)
-                dense.flat[columns - first * _COMMITS_A_FILE] = series.values
-                for file, values in enumerate(dense, first):
-                    files[file].append((len(rows), values))
-                rows.append([*label, one_line(series.entry.unit), series.entry.better])
-            for failure in track.failures:
-                column = site.column(failure.position)
-                failures[column // _COMMITS_A_FILE].append([column, *label, failure.status])
-        yield f"values/{index}", {"rows": rows}
-        used = np.searchsorted(site.columns, site.measured[testbed]) // _COMMITS_A_FILE
-        for file in np.unique(used).tolist():
-            yield (
-                f"values/{index}-{file}",
-                {
-                    "rows": [row for row, _ in files[file]],
-                    "values": packed([values for _, values in files[file]], "f8"),
-                    "failures": failures[file],
-                },
-            )

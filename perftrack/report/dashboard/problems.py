@@ -2,38 +2,15 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from perftrack.analysis.compare.comparison import format_ratio
-from perftrack.analysis.history.changes import Change
-from perftrack.analysis.history.tracks import Track
+from perftrack.analysis.history.events import CommitEvent, events_of
+from perftrack.analysis.history.tracks import Track, moves_of, open_moves
 from perftrack.repo import Commit
 from perftrack.report import wording
 from perftrack.report.dashboard.site import ReportKey, Site
-
-
-@dataclass(frozen=True, slots=True)
-class CommitEvent:
-    """What moved between one pair of measured commits."""
-
-    commit: Commit
-    pair: ReportKey
-    moves: Sequence[tuple[Track, Change]]  # worst first
-
-    @property
-    def unmeasured(self) -> int:
-        return len(self.moves[0][1].unmeasured)
-
-    @property
-    def bisect(self) -> str:
-        only = wording.filter_for(self.moves[0][0].name)
-        return f"perftrack bisect {self.pair.base[:12]} {self.pair.head[:12]} {only}"
-
-    @property
-    def environment(self) -> list[str]:
-        return list(dict.fromkeys(str(d) for _, change in self.moves for d in change.environment))
+from perftrack.report.history_wording import worst_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,68 +21,50 @@ class Problems:
     open: Sequence[CommitEvent]
     suspected: Sequence[CommitEvent]
     failed: Sequence[tuple[Commit, ReportKey]]  # last steps that fail a check for some other reason
-
-
-def events(site: Site, moves: Iterable[tuple[Track, Change]]) -> list[CommitEvent]:
-    """Newest first."""
-    groups: dict[tuple[int, ReportKey], list[tuple[Track, Change]]] = defaultdict(list)
-    for track, change in moves:
-        groups[-change.position, ReportKey.of(change)].append((track, change))
-    return [
-        CommitEvent(site.commits[-age], pair, sorted(members, key=lambda move: -move[1].effect))
-        for (age, pair), members in sorted(groups.items())
-    ]
-
-
-def size(change: Change) -> str:
-    return "from 0" if change.ratio is None else format_ratio(change.ratio)
+    silent: Sequence[Track]  # skipped or stale
 
 
 def find(site: Site) -> Problems:
-    broken = [track for track in site.tracks if track.failing]
-    regressions = [(track, change) for track in site.tracks for change in track.open]
-    suspected = [(track, track.suspected) for track in site.tracks if track.suspected]
+    heard = [track for track in site.tracks if not track.mute]
+    broken = [track for track in heard if track.failing]
+    silent = [track for track in heard if track.primary and track.absence in ("skipped", "stale")]
+    regressions = open_moves(heard)
+    suspected = [(track, change) for track, change in moves_of(heard) if change in track.suspected]
     # A short history has no changes yet, but its last step can still fail a check.
-    told = {(t.testbed, t.name) for t in site.tracks if t.failing or t.open or t.suspected}
-    newest = {pair.testbed: (commit, pair) for commit, pair in site.recent[::-1]}.values()
+    told = {(t.testbed, t.name) for t in site.tracks if t.failing or t.unresolved or t.mute}
+    told |= {(t.testbed, t.name) for t in silent}
+    told |= {(t.testbed, t.name) for t in site.tracks for c in t.changes[-1:] if not c.confirmed}
+    newest = {key.testbed: (commit, key) for commit, key in site.recent[::-1]}.values()
     failed = [
-        (commit, pair)
-        for commit, pair in reversed(newest)
-        if any((pair.testbed, name) not in told for name, _ in site.reports[pair].worse)
+        (commit, key)
+        for commit, key in reversed(newest)
+        if any((key.testbed, name) not in told for name in site.reports[key].failing)
     ]
 
-    parts = []
-    if broken:
-        number = len({track.name for track in broken})
-        parts.append(
-            f"{wording.count(number, 'benchmark')} {'is' if number == 1 else 'are'} broken"
-        )
+    parts = [_are(broken, "broken")] if broken else []
     if regressions:
-        parts.append(_worst(regressions, "open regression"))
+        parts.append(worst_of(regressions, "open regression"))
     elif suspected:
-        parts.append(_worst(suspected, "unconfirmed regression"))
+        parts.append(worst_of(suspected, "unconfirmed regression"))
     elif failed and not broken:
         parts.append(f"The newest commit, {failed[0][0].hash[:7]}, is worse than the one before it")
-    tone = "bad" if broken or regressions else "unsure" if parts else "good"
+    tone = "bad" if broken or regressions else "unsure" if parts or silent else "good"
     if not parts and len(site.columns) < 2:
         parts, tone = [_no_trend(site)], "neutral"
-    headline = (
-        "; ".join(parts) or f"No open regression in {wording.count(len(site.pages), 'benchmark')}"
-    )
+    parts = parts or [f"No open regression in {wording.count(len(site.pages), 'benchmark')}"]
+    for absence in ("skipped", "stale"):
+        if absent := [track for track in silent if track.absence == absence]:
+            parts.append(_are(absent, absence))
     confirmed, unconfirmed = (
-        sorted(events(site, moves), key=lambda event: -event.moves[0][1].effect)
+        sorted(events_of(moves), key=lambda event: -event.worst.effect)
         for moves in (regressions, suspected)
     )
-    return Problems(f"{headline}.", tone, broken, confirmed, unconfirmed, failed)
+    return Problems(f"{'; '.join(parts)}.", tone, broken, confirmed, unconfirmed, failed, silent)
 
 
-def _worst(moves: Sequence[tuple[Track, Change]], noun: str) -> str:
-    track, change = max(moves, key=lambda move: move[1].effect)
-    title = wording.titled(track.name, track.metric)
-    worst = f"{wording.clip(title, 90)}, {size(change)} at {change.commit[:7]}"
-    return wording.count(len(moves), noun) + (
-        f": {worst}" if len(moves) == 1 else f", worst {worst}"
-    )
+def _are(tracks: Sequence[Track], state: str) -> str:
+    number = len({track.name for track in tracks})
+    return f"{wording.count(number, 'benchmark')} {'is' if number == 1 else 'are'} {state}"
 
 
 def _no_trend(site: Site) -> str:

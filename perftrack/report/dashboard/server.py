@@ -16,7 +16,7 @@ from perftrack.analysis.compare.comparison import Comparison
 from perftrack.errors import PerftrackError
 from perftrack.report.dashboard import pages, publish
 from perftrack.report.dashboard.site import Site
-from perftrack.report.diff_page import render_report
+from perftrack.report.diff_page import render_fragment
 
 Compare = Callable[[str, str, str | None], Comparison]
 
@@ -61,9 +61,9 @@ class _Handler(BaseHTTPRequestHandler):
         try:
             with self.server.comparing:
                 comparison = self.server.compare(base, head, testbed)
-            text = render_report(comparison, "", site.pages, site.forge)
+            text = pages.compare_page(site, render_fragment(comparison, site.pages, site.forge))
         except PerftrackError as error:
-            text, status = pages.refusal(site, str(error)), HTTPStatus.NOT_FOUND
+            text, status = pages.compare_page(site, problem=str(error)), HTTPStatus.NOT_FOUND
         self._send(status, pages.COMPARE, text.encode(errors="backslashreplace"))
 
     def _file(self, name: str) -> None:

@@ -13,14 +13,16 @@ from urllib.parse import urlencode
 import numpy as np
 
 from perftrack import __version__
-from perftrack.analysis.compare.comparison import Comparison, Difference
+from perftrack.analysis.compare.comparison import Comparison
 from perftrack.analysis.history.changes import Change
+from perftrack.analysis.history.handovers import Handover
 from perftrack.analysis.history.series import History, Indices
-from perftrack.analysis.history.tracks import Track, changes_of
+from perftrack.analysis.history.tracks import Track, moves_of
 from perftrack.model import TIME, Result, Run
 from perftrack.repo import Commit
 from perftrack.report import wording
 from perftrack.report.dashboard.names import file_stem
+from perftrack.report.triage import TriageUse
 
 _RECENT_REPORTS = 8
 
@@ -33,8 +35,8 @@ class ReportKey(NamedTuple):
     testbed: str
 
     @property
-    def path(self) -> str:
-        return f"reports/{self.base[:12]}-{self.head[:12]}-{file_stem(self.testbed)}.html"
+    def data_name(self) -> str:
+        return f"reports/{self.base[:12]}-{self.head[:12]}-{file_stem(self.testbed)}"
 
     @classmethod
     def of(cls, change: Change) -> ReportKey:
@@ -47,8 +49,8 @@ class ReportSummary:
 
     headline: str
     tone: str
-    worse: frozenset[tuple[str, str]]  # the name and metric of each row that fails a check
-    differences: Mapping[tuple[str, str], Sequence[Difference]]
+    failing: Sequence[str]  # the benchmarks that fail a check
+    differences: Mapping[str, str]  # by a row's title
 
     @classmethod
     def of(cls, comparison: Comparison) -> ReportSummary:
@@ -56,8 +58,12 @@ class ReportSummary:
         return cls(
             wording.headline(comparison),
             wording.tone(comparison),
-            frozenset((row.name, row.metric) for row in rows if row.fails),
-            {(row.name, row.metric): row.differences for row in rows if row.differences},
+            [row.name for row in rows if row.fails],
+            {
+                wording.title(r): "; ".join(map(str, r.differences[:3]))
+                for r in rows
+                if r.differences
+            },
         )
 
 
@@ -78,6 +84,9 @@ class Site:
     newest: Sequence[ResultInRun]  # oldest first, so the last of a testbed and a name counts
     warnings: Sequence[str]
     forge: str | None
+    triage: Sequence[TriageUse]
+    handovers: Sequence[Handover]
+    settings: str  # all of the configuration, as text
     reports: dict[ReportKey, ReportSummary] = field(default_factory=dict)
 
     @cached_property
@@ -97,7 +106,9 @@ class Site:
         """Goes into the URLs of data files, so that no cache mixes two builds."""
         runs = [each.run.id for each in self.history.runs], [each.run.id for each in self.newest]
         tags = [(commit.hash, commit.tags) for commit in self.commits if commit.tags]
-        return hashlib.sha256(ascii([__version__, runs, tags]).encode()).hexdigest()[:8]
+        expired = [use.warning for use in self.triage]
+        content = [__version__, runs, tags, len(self.commits), self.settings, expired]
+        return hashlib.sha256(ascii(content).encode()).hexdigest()[:8]
 
     @cached_property
     def latest(self) -> dict[tuple[str, str], ResultInRun]:
@@ -113,6 +124,16 @@ class Site:
         query |= {"metric": wording.one_line(track.metric)} if track.metric != TIME else {}
         query |= {"commit": commit[:12]} if commit else {}
         return self.pages[track.name] + (f"?{urlencode(query)}" if query else "")
+
+    def compare_url(self, key: ReportKey) -> str:
+        """It lasts: where the site no longer has the report, the page shows the ratios."""
+        query = {"base": key.base[:12], "head": key.head[:12]}
+        return f"compare.html?{urlencode(query | {'testbed': wording.one_line(key.testbed)})}"
+
+    def message_of(self, track: Track) -> str:
+        """Why its newest result failed or was skipped."""
+        latest = self.latest.get((track.testbed, track.name))
+        return (latest and latest.result.message) or ""
 
     @cached_property
     def recent(self) -> list[tuple[Commit, ReportKey]]:
@@ -137,8 +158,8 @@ class Site:
         ends = (track.series.positions[-1], track.failing[0].position)
         return ReportKey(self.commits[ends[0]].hash, self.commits[ends[1]].hash, track.testbed)
 
-    def pairs(self) -> list[ReportKey]:
+    def report_keys(self) -> list[ReportKey]:
         pairs = [pair for _, pair in self.recent]
-        pairs += [ReportKey.of(change) for _, change in changes_of(self.tracks)]
+        pairs += [ReportKey.of(change) for _, change in moves_of(self.tracks)]
         pairs += filter(None, map(self.breakage, self.tracks))
         return list(dict.fromkeys(pairs))

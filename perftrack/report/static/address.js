@@ -20,11 +20,22 @@ globalThis.Address = (() => {
   }
 
   // From the start, so that nothing is lost that is typed while a page's data loads.
-  for (const form of document.querySelectorAll("form:not([action])")) {
-    form.addEventListener("submit", (event) => event.preventDefault());
-    form.addEventListener("input", ({ target }) => {
-      set({ [target.name]: target.type === "checkbox" && !target.checked ? "" : target.value });
-    });
+  const viewForm = (target) => target.closest("form:not([action])");
+  document.addEventListener("submit", (event) => viewForm(event.target) && event.preventDefault());
+  document.addEventListener("input", ({ target }) => {
+    if (viewForm(target)) set({ [target.name]: target.type === "checkbox" && !target.checked ? "" : target.value });
+  }, { capture: true });
+
+  // A shared URL may ask for a choice that the page no longer has. It is dropped, and the page says so.
+  function dropMissing(form) {
+    const offers = (select) => [...select.options].some(({ value }) => value === get(select.name));
+    const missing = [...form.querySelectorAll("select[data-filter]")].filter((select) => get(select.name) && !offers(select));
+    if (!missing.length) return;
+    const said = missing.map((select) => `${select.ariaLabel.toLowerCase()} “${get(select.name)}”`).join(" or the ");
+    const notice = Object.assign(document.createElement("p"), { className: "notice", role: "status" });
+    notice.textContent = `Nothing here has the ${said} any more, so that filter is off.`;
+    form.before(notice);
+    set(Object.fromEntries(missing.map((select) => [select.name, ""])));
   }
 
   // Keeps a form's controls and the query alike. Calls `show(state)` now and after each change,
@@ -41,6 +52,7 @@ globalThis.Address = (() => {
       }
       show(new Proxy({}, { get: (_, name) => get(name) }));
     }
+    dropMissing(form);
     form.addEventListener("input", () => update({}));
     update({});
     return update;

@@ -86,8 +86,6 @@ globalThis.Charts = (() => {
       resized.observe(element);
       redraw(element);
     },
-    // Plotly reads labels as HTML.
-    text: (label) => label.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;"),
     mark(verdict, c) {
       const [colour, symbol] = MARKS[verdict] ?? MARKS.unchanged;
       return { color: c[colour], symbol };
@@ -95,6 +93,25 @@ globalThis.Charts = (() => {
     series(index) {
       const [color, symbol] = SERIES[index % SERIES.length];
       return { color, symbol };
+    },
+    // Room for all the values. A flat series must look flat, so it spans at least a share of its level.
+    range(values, least) {
+      if (!values.length) return [0, 1];
+      const [low, high] = [values.reduce((a, b) => Math.min(a, b)), values.reduce((a, b) => Math.max(a, b))];
+      const pad = Math.max(0.1 * (high - low), ((least * Math.abs(high) || 1) - (high - low)) / 2);
+      return [low - pad, high + pad];
+    },
+    // A linear axis with at most `most` round ticks. Plotly's own would add a prefix to the unit's.
+    valueAxis(range, unit, most) {
+      const typical = Math.max(...range.map(Math.abs));
+      const [size] = Units.scale(unit, typical);
+      const [low, high] = range.map((end) => end / size);
+      const rough = (high - low) / Math.max(2, most);
+      const power = 10 ** Math.floor(Math.log10(rough));
+      const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough);
+      const ticks = Array.from({ length: most + 2 }, (_, k) => step * (Math.ceil(low / step) + k)).filter((tick) => tick <= high);
+      const tickvals = ticks.map((tick) => tick * size);
+      return { range, tickvals, tickangle: 0, ticktext: tickvals.map((tick) => `${Labels.text(Units.value(tick, unit, { typical, digits: 10 }))} `) };
     },
     // An axis from 10^low to 10^high, with a few round ticks, each named by `label`.
     logAxis(from, to, label) {
@@ -113,7 +130,5 @@ globalThis.Charts = (() => {
     },
     // A hex colour, made translucent.
     faint: (colour, opacity) => `rgba(${colour.match(/\w\w/g).map((hex) => parseInt(hex, 16))},${opacity})`,
-    // The end of a name says the most.
-    tail: (name, room) => (name.length > room ? `…${[...name].slice(1 - room).join("")}` : name),
   };
 })();

@@ -19,7 +19,7 @@
   if (stored) root.dataset.theme = stored;
 
   document.addEventListener("keydown", (event) => {
-    const box = document.querySelector("[role=search] input");
+    const box = [...document.querySelectorAll("[role=search] input")].find((input) => input.offsetParent);
     if (event.key !== "/" || !box || event.target.matches("input, select")) return;
     event.preventDefault();
     box.focus();

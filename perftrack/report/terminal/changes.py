@@ -1,126 +1,134 @@
-"""The changes in histories, for the terminal and as the records of `changes --json`."""
+"""The changes in histories, in the terminal."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Sequence
 
-from perftrack.analysis.compare.comparison import format_ratio
-from perftrack.analysis.history.changes import Change, CommitChanges, Trend, by_commit
-from perftrack.analysis.history.series import Series
+from rich.console import Console
+from rich.text import Text
+
+from perftrack.analysis.history.changes import Change
+from perftrack.analysis.history.events import CommitEvent, events_of
+from perftrack.analysis.history.tracks import Move, Track, moves_of, open_moves
 from perftrack.repo import Commit
 from perftrack.report import wording
+from perftrack.report.history_wording import absence_of, bisect_command, change_size
 from perftrack.report.notes import sentence
+from perftrack.report.terminal.output import STYLES, console, line, table
+from perftrack.report.triage import TriageUse, change_notes
 from perftrack.units import format_value
 
-if TYPE_CHECKING:
-    from rich.console import Console
-
 _MOST_NOTES = 20
+_STATES = {"machine": "by the machine"}
 
 
-def changes_data(trends: Sequence[Trend], unconfirmed: bool) -> list[dict[str, Any]]:
-    changes = (c for trend in trends for c in trend.changes if c.confirmed or unconfirmed)
-    return [
-        {
-            "name": change.series.name,
-            "metric": change.series.metric,
-            "commit": change.commit,
-            "ratio": change.ratio,
-            "verdict": change.verdict,
-            "testbed": change.series.testbed,
-            "unit": change.series.entry.unit,
-            "before": change.before,
-            "after": change.after,
-            "confidence": change.confidence,
-            "confirmed": change.confirmed,
-            "previous": change.previous,
-            "unmeasured": len(change.unmeasured),
-            "notes": [f"The environment changed: {d}." for d in change.environment],
-        }
-        for group in by_commit(changes)
-        for change in group.changes
-    ]
-
-
-def print_changes(trends: Sequence[Trend], commits: Sequence[Commit]) -> None:
-    from perftrack.report.terminal.output import console, line
-
+def print_changes(
+    tracks: Sequence[Track], commits: Sequence[Commit], triage: Sequence[TriageUse]
+) -> None:
+    """A change that is known or muted leaves the list, and its entry stands for it."""
     out = console()
-    changes = [change for trend in trends for change in trend.changes]
-    for group in by_commit(changes):
-        _print_group(out, group, commits[group.changes[0].position])
+    moves = [move for move in moves_of(tracks) if _resolution(*move) not in ("known", "muted")]
+    for event in events_of(moves):
+        _print_event(out, event, commits[event.worst.position])
 
-    several = len({trend.series.testbed for trend in trends}) > 1
-    notes = []
-    for trend in trends:
-        series = trend.series
-        name = _title(series) + (f" on {series.testbed}" if several else "")
-        if series.ended:
-            last = series.commits[series.positions[-1]]
-            notes.append(f"{name} starts a new history after {last[:7]}. {sentence(series.ended)}")
-        elif trend.states:
-            low, high = (format_value(state, series.entry.unit) for state in trend.states)
-            notes.append(f"{name} is two-state: it flips between {low} and {high}.")
+    notes = list(_notes(tracks))
     more = len(notes) - _MOST_NOTES
-    for note in notes[:_MOST_NOTES] + [f"… and {more:,} more; narrow with --filter."] * (more > 0):
+    notes[_MOST_NOTES:] = [f"… and {more:,} more; narrow with --filter."] * (more > 0)
+    notes += [
+        f"{kind.capitalize()}: {what} ({matched}){f': {reason}' if reason else ''}"
+        for kind, what, matched, reason in (use.cells for use in triage if use.matched)
+    ]
+    for note in notes:
         line(out, wording.one_line(note), "dim")
     if notes:
         out.print()
-    line(out, _summary(trends, changes), "bold")
+    line(out, _summary(tracks, moves), "bold")
 
 
-def _print_group(out: Console, group: CommitChanges, commit: Commit) -> None:
-    from rich.text import Text
+def _resolution(track: Track, change: Change) -> str | None:
+    return track.resolutions[change].kind if change in track.resolutions else None
 
-    from perftrack.report.terminal.output import STYLES, line, table
 
-    where = "" if group.testbed == "unknown" else f", on {group.testbed}"
+def _print_event(out: Console, event: CommitEvent, commit: Commit) -> None:
+    worst = event.worst
+    span = f"{worst.previous[:7]}..{commit.hash[:7]}"
+    where = "" if worst.series.testbed == "unknown" else f", on {worst.series.testbed}"
     heading = f"{commit.hash[:7]} {commit.subject} ({commit.author}, {commit.date[:10]}{where})"
+    if worst.gradual:
+        length = wording.count(worst.span.head - worst.span.base, "commit")
+        heading = f"{span} Gradually, over {length} (up to {commit.date[:10]}{where})"
     line(out, wording.one_line(heading), "bold")
     cells = (
         (
-            _title(change.series),
+            wording.titled(track.name, track.metric),
             format_value(change.before, change.series.entry.unit),
             format_value(change.after, change.series.entry.unit),
-            "–" if change.ratio is None else format_ratio(change.ratio),
+            change_size(change),
             f"{min(math.floor(1000 * change.confidence), 999) / 10}%",
-            Text(f"{wording.SIGNS[change.verdict]} {change.verdict}", STYLES[change.verdict])
-            + Text("" if change.confirmed else ", unconfirmed", "yellow"),
+            _verdict(track, change),
         )
-        for change in group.changes
+        for track, change in event.moves
     )
     table(out, ("benchmark", "before", "after", "change", "confidence", "verdict"), cells, [0, 5])
 
-    ranges = {change.previous: change for change in reversed(group.changes) if change.unmeasured}
-    for previous, change in ranges.items():
-        only = wording.filter_for(change.series.name)
+    if worst.unmeasured and not worst.gradual:
         note = (
-            f"Somewhere in {previous[:7]}..{commit.hash[:7]}, which has "
-            f"{wording.count(len(change.unmeasured), 'unmeasured commit')}"
+            f"Somewhere in {span}, which has {wording.count(worst.unmeasured, 'unmeasured commit')}"
         )
-        if change.verdict == "regressed":
-            note += f": perftrack bisect {previous[:12]} {commit.hash[:12]} {only}"
+        if worst in event.moves[0][0].unresolved:
+            note += f": {bisect_command(worst)}"
         line(out, wording.one_line(note))
-    if differences := dict.fromkeys(str(d) for c in group.changes for d in c.environment):
-        line(out, wording.one_line(f"The environment changed here too: {'; '.join(differences)}."))
+    if event.environment:
+        line(
+            out,
+            wording.one_line(f"The environment changed here too: {'; '.join(event.environment)}."),
+        )
+    for track, change in event.moves:
+        if change.pair:
+            said = " ".join(change_notes(track, change))
+            line(out, wording.one_line(f"{wording.titled(track.name, track.metric)}: {said}"))
     out.print()
 
 
-def _title(series: Series) -> str:
-    return wording.titled(series.name, series.metric)
+def _verdict(track: Track, change: Change) -> Text:
+    text = f"{wording.SIGNS[change.verdict]} {change.verdict}"
+    if kind := _resolution(track, change):
+        return Text(f"{text}, {_STATES.get(kind, kind)}", "dim")
+    doubt = Text("" if change.confirmed else ", unconfirmed", "yellow")
+    return Text(text, STYLES[change.verdict]) + doubt
 
 
-def _summary(trends: Sequence[Trend], changes: Sequence[Change]) -> str:
-    confirmed = [change for change in changes if change.confirmed]
-    names = wording.count(len({trend.series.name for trend in trends}), "benchmark")
-    measured = len({at for trend in trends for at in trend.series.positions.tolist()})
+def _notes(tracks: Sequence[Track]) -> Iterator[str]:
+    several = len({track.testbed for track in tracks}) > 1
+    for track in (track for track in tracks if track.shown):
+        name = wording.titled(track.name, track.metric) + (
+            f" on {track.testbed}" if several else ""
+        )
+        if track.absence and track.open:
+            yield f"{name} is {absence_of(track)}, and its regression stays open."
+        for trend in track.trends:
+            series = trend.series
+            if series.ended:
+                last = series.commits[series.positions[-1]]
+                yield f"{name} starts a new history after {last[:7]}. {sentence(series.ended)}"
+            elif trend.states:
+                low, high = (format_value(state, series.entry.unit) for state in trend.states)
+                yield f"{name} is two-state: it flips between {low} and {high}."
+
+
+def _summary(tracks: Sequence[Track], moves: Sequence[Move]) -> str:
+    confirmed = [change for _, change in moves if change.confirmed]
+    names = wording.count(len({track.name for track in tracks if track.trends}), "benchmark")
+    series = (trend.series for track in tracks for trend in track.trends)
+    measured = len({at for each in series for at in each.positions.tolist()})
     found = "No confirmed change"
     if confirmed:
         regressed = sum(change.verdict == "regressed" for change in confirmed)
         at = wording.count(len({change.commit for change in confirmed}), "commit")
-        found = f"{wording.count(len(confirmed), 'change')} ({regressed:,} for the worse) at {at}"
-    waiting = len(changes) - len(confirmed)
+        still = len(open_moves(tracks))
+        worse = f"{regressed:,} for the worse" + (f", {still:,} open" if still < regressed else "")
+        found = f"{wording.count(len(confirmed), 'change')} ({worse}) at {at}"
+    waiting = len(moves) - len(confirmed)
     ending = f"; {waiting:,} unconfirmed, which further commits will settle" if waiting else ""
     return f"{found} in {names} over {wording.count(measured, 'measured commit')}{ending}."

@@ -45,7 +45,13 @@ class Bisection:
 
 
 def bisect(
-    project: Project, request: Request, progress: Progress, good: str, bad: str, fresh: bool = False
+    project: Project,
+    request: Request,
+    progress: Progress,
+    good: str,
+    bad: str,
+    fresh: bool = False,
+    deadline: float = math.inf,
 ) -> Bisection:
     """Follows the selected benchmark that regressed most. `fresh` ignores stored runs."""
     repo = project.require_repo("bisect")
@@ -56,11 +62,13 @@ def bisect(
         swapped = repo.merge_base(old, new) == new
         hint = "give the older commit first" if swapped else "start from their merge base"
         raise PerftrackError(f"{good} is not an ancestor of {bad}; {hint}")
+    request = replace(request, filters=project.config.triage.with_old_names(request.filters))
     with closing(BisectPairs(project, request, progress, old, new)) as pairs:
-        pairs.reuse = not fresh
+        pairs.reuse, pairs.deadline = not fresh, deadline
         regressed = _confirm_ends(pairs, old, new, progress)
         others = tuple(dict.fromkeys(r.name for r in regressed if r.name != regressed[0].name))
-        pairs.settings = replace(pairs.settings, filters=(glob.escape(regressed[0].name),))
+        names = project.config.triage.all_names(regressed[0].name)
+        pairs.settings = replace(pairs.settings, filters=tuple(map(glob.escape, names)))
         search = _BinarySearch(pairs, progress, old, repo.between(old, new), regressed[0])
         bisection = search.run()
         if not bisection.confirmed:

@@ -1,11 +1,14 @@
 """Comparing two commits for a bisection: from the store if it can tell, else by measuring."""
 
+import math
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 
 from perftrack.analysis.compare.comparison import Comparison
 from perftrack.analysis.compare.rows import compare
+from perftrack.analysis.renames import renamed_run
 from perftrack.collect.checkout import Checkout
 from perftrack.collect.process.interrupts import uninterrupted
 from perftrack.collect.rounds.measurement import Measurement, nothing_selected, testbed_of
@@ -19,6 +22,10 @@ from perftrack.workflows.project import Project
 from perftrack.workflows.review.view import open_view
 
 Question = Callable[[Comparison], bool]
+
+
+class OutOfTime(Exception):
+    """A pair was needed after the deadline."""
 
 
 class BisectPairs:
@@ -36,6 +43,8 @@ class BisectPairs:
         self._own: set[str | None] = set()
         self.reuse = True
         """Whether runs from before this bisection count."""
+        self.deadline = math.inf
+        """On the monotonic clock."""
         self.measured = self.reused = 0
 
     def close(self) -> None:
@@ -63,12 +72,15 @@ class BisectPairs:
 
     def measure(self, base: str, head: str, settled: Question) -> Comparison:
         """Rounds go on until the question is settled, or the budget is spent."""
+        if time.monotonic() > self.deadline:
+            raise OutOfTime
 
         def undecided(old: Run, new: Run) -> set[str]:
             comparison = self._compare(old, new)
             open_rows = [row for row in comparison.rows if row.verdict == "inconclusive"]
             rows = open_rows or [row for row in comparison.rows if row.ratio]
-            return set() if settled(comparison) else {row.name for row in rows}
+            names = (self._project.config.triage.all_names(row.name) for row in rows)
+            return set() if settled(comparison) else set().union(*names)
 
         def plan(measurement: Measurement) -> None:
             measurement.rounds.run()
@@ -90,7 +102,9 @@ class BisectPairs:
         return self._compare(old, new)
 
     def _compare(self, base: Run, head: Run) -> Comparison:
-        return compare(base, head, limits=self._project.config.limits)
+        config = self._project.config
+        base, head = (renamed_run(run, config.triage) for run in (base, head))
+        return compare(base, head, limits=config.limits)
 
     def _checkout(self, commit: str, stack: ExitStack) -> Checkout:
         if commit != self._good:

@@ -2,19 +2,31 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
-from perftrack.analysis.history.changes import Change, Trend, find_trends
-from perftrack.analysis.history.series import History, assemble
+from threadpoolctl import threadpool_limits
+
+from perftrack.analysis.compare.comparison import Row
+from perftrack.analysis.compare.rows import compare
+from perftrack.analysis.history.changes import PairVerdict, Trend, find_trend
+from perftrack.analysis.history.handovers import Handover, find_handovers
+from perftrack.analysis.history.memo import Memo
+from perftrack.analysis.history.pairs import Judge, with_pairs
+from perftrack.analysis.history.series import History, Series, assemble
 from perftrack.analysis.history.tracks import Track, build_tracks
-from perftrack.config import matches
+from perftrack.analysis.renames import covers
 from perftrack.errors import PerftrackError
 from perftrack.model import VENDOR_TIME, Run
 from perftrack.repo import Commit, Repository
+from perftrack.report.notes import sentences
+from perftrack.report.triage import TriageUse
 from perftrack.report.wording import count
 from perftrack.workflows.project import Project
-from perftrack.workflows.review.diff import ACCEPT_TRAILER
+from perftrack.workflows.review.cache import remembering
+from perftrack.workflows.review.triage import uses_of, waivers_of
 from perftrack.workflows.review.view import StoreView
 
 # Whole runs are slow to read, and are needed only for the details of the newest results.
@@ -25,10 +37,11 @@ _MOST_NEWEST_RUNS = 60
 class Review:
     history: History
     commits: Sequence[Commit] = ()  # those of `history.commits`, with subject, author and tags
-    trends: Sequence[Trend] = ()
     tracks: Sequence[Track] = ()
     newest: Sequence[Run] = ()  # those that hold some benchmark's last result, in commit order
-    warnings: tuple[str, ...] = ()  # what is in the store but in no history, and why
+    triage: Sequence[TriageUse] = ()
+    handovers: Sequence[Handover] = ()
+    warnings: Sequence[str] = ()
 
 
 def first_parents(project: Project, rev: str) -> list[Commit]:
@@ -48,48 +61,98 @@ def review(
     """Of the first-parent line that ends at `rev`."""
     repo = project.require_repo("putting runs in commit order")
     commits = first_parents(project, rev)
-    stored = view.points(testbed=testbed)
+    stored = view.store.points(testbed=testbed)
     if testbed is not None and not stored:
-        known = ", ".join(sorted({run.testbed for run in view.summaries()})) or "none"
+        known = ", ".join(sorted({run.testbed for run in view.store.summaries()})) or "none"
         raise PerftrackError(f"no run on the testbed {testbed}; the store has: {known}")
-    history = assemble(stored, [commit.hash for commit in commits])
-    trends = find_trends(_select(history, globs))
-    newest = _newest_runs(view, history)
+    everything = assemble(view.counted(stored), [commit.hash for commit in commits])
+    history, whole = _select(view, everything, globs), testbed is None and not globs
+    # The matrices are small, so further threads of BLAS would only spin.
+    with remembering(project, whole) as memo, threadpool_limits(1):
+        trends = _trends(view, history, memo)
+
+    newest = _newest_runs(view, everything)
     position = {commit: index for index, commit in enumerate(history.commits)}
     complete = {run.testbed.name: position[run.commit or ""] for run in newest if _is_whole(run)}
-    tracks = build_tracks(history, trends, complete, _accepted(repo, trends))
-    return Review(history, commits, trends, tracks, newest, _left_out(repo, rev, history.outside))
+    waivers = waivers_of(repo, history.commits, view.triage)
+    tracks = build_tracks(history, trends, complete, waivers)
+    # An entry that matches nothing of a part may well match in the rest.
+    uses = uses_of(view, stored, tracks) if whole and stored else []
+    warnings = [*_left_out(repo, rev, history.outside), *filter(None, (u.warning for u in uses))]
+    handovers = find_handovers(tracks, history.measured())
+    return Review(history, commits, tracks, newest, uses, handovers, warnings)
 
 
-def _select(history: History, globs: Sequence[str]) -> History:
-    """The histories that a commit can change, of the benchmarks that match."""
-    series = [each for each in history.series if each.metric != VENDOR_TIME]
-    chosen = [s for s in series if not globs or any(matches(glob, s.name) for glob in globs)]
-    if series and not chosen:
+def _select(view: StoreView, history: History, globs: Sequence[str]) -> History:
+    if not globs:
+        return history
+    series = [each for each in history.series if covers(globs, each.name, view.triage)]
+    if history.series and not series:
         raise PerftrackError(
-            f"no benchmark matches {', '.join(globs)}; the names are like {series[0].name}"
+            f"no benchmark matches {', '.join(globs)}; the names are like {history.series[0].name}"
         )
-    return replace(history, series=chosen)
+    failures = [each for each in history.failures if covers(globs, each.name, view.triage)]
+    return replace(history, series=series, failures=failures)
+
+
+def _trends(view: StoreView, history: History, memo: Memo) -> list[Trend]:
+    """The vendor's time has none, since no commit decides it."""
+    judge = _pair_judge(view, history, memo)
+    return [
+        with_pairs(find_trend(series, history, memo), history.pairs.get(series.testbed, {}), judge)
+        for series in history.series
+        if series.metric != VENDOR_TIME
+    ]
+
+
+def _pair_judge(view: StoreView, history: History, memo: Memo) -> Judge:
+    @cache
+    def rows_of(base: str, head: str) -> dict[tuple[str, str], Row]:
+        old, new = view.run(base), view.run(head)
+        return {(r.name, r.metric): r for r in compare(old, new).rows} if old and new else {}
+
+    def judge(sources: tuple[int, int], series: Series) -> PairVerdict | None:
+        base, head = (history.runs[source].run.id for source in sources)
+
+        def verdicts() -> list[PairVerdict]:
+            rows = rows_of(base, head)
+            # A failure has one row, whichever the metric.
+            own = (row for (name, _), row in rows.items() if name == series.name)
+            row = rows.get((series.name, series.metric)) or next(own, None)
+            return [_verdict(row, series.metric)] if row else []
+
+        key = (base, head, view.triage.all_names(series.name), series.metric)
+        return next(
+            (PairVerdict(*found) for found in memo.by_key(ascii(key).encode(), verdicts)), None
+        )
+
+    return judge
+
+
+def _verdict(row: Row, metric: str) -> PairVerdict:
+    if row.metric != metric:
+        return PairVerdict(
+            "broken" if row.verdict == "broken" else "incomparable", None, 0, None, ()
+        )
+    worst = None if row.verdict == "inconclusive" else row.effect
+    if row.interval and min(row.interval) > 0:
+        sign = 1 if row.better == "lower" else -1
+        worst = max(sign * math.log(bound) for bound in row.interval)
+    return PairVerdict(row.verdict, row.ratio, row.effect, worst, sentences(row.notes))
 
 
 def _newest_runs(view: StoreView, history: History) -> list[Run]:
     sources = {int(series.sources[-1]) for series in history.series if not series.ended}
-    sources |= set({(f.testbed, f.name): f.source for f in history.failures}.values())
+    for results in (history.failures, history.skips):
+        sources |= set({(each.testbed, each.name): each.source for each in results}.values())
     ids = (history.runs[source].run.id for source in sorted(sources)[-_MOST_NEWEST_RUNS:])
-    return [run for id in ids if (run := view.store.get(id, exact=True))]
+    return [run for id in ids if (run := view.run(id))]
 
 
 def _is_whole(run: Run) -> bool:
     """Whether a benchmark that the run lacks is gone, and not merely left out."""
     unknown = any(result.details.get("placeholder") for result in run.results)
     return not (run.filter or run.partial or unknown)
-
-
-def _accepted(repo: Repository, trends: Sequence[Trend]) -> set[Change]:
-    worse = [c for trend in trends for c in trend.changes if c.verdict == "regressed"]
-    spans = {(change.previous, change.commit) for change in worse}
-    globs = {span: repo.trailers(*span, ACCEPT_TRAILER) for span in spans}
-    return {c for c in worse if any(matches(g, c.series.name) for g in globs[c.previous, c.commit])}
 
 
 def _left_out(repo: Repository, rev: str, outside: int) -> tuple[str, ...]:

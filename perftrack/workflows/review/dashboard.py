@@ -11,7 +11,6 @@ from perftrack.model import Run
 from perftrack.report.dashboard import pages, publish
 from perftrack.report.dashboard.names import commit_url_prefix, natural
 from perftrack.report.dashboard.site import ResultInRun, Site
-from perftrack.store import Store
 from perftrack.workflows.project import Project
 from perftrack.workflows.review.changes import Review, review
 from perftrack.workflows.review.dashboard_reports import write_reports
@@ -57,7 +56,7 @@ def _gather(project: Project, view: StoreView, rev: str) -> Site:
     else:
         warning = f"Trends follow git's history, and {project.root.name} is not in a repository"
         found = Review(assemble([], []), warnings=(warning,))
-    runs = [*_outside_runs(view.store, found.history), *found.newest]
+    runs = [*_outside_runs(view, found.history), *found.newest]
     return Site(
         project.root.name,
         found.history,
@@ -66,11 +65,15 @@ def _gather(project: Project, view: StoreView, rev: str) -> Site:
         [ResultInRun(result, run) for run in runs for result in run.results],
         found.warnings,
         commit_url_prefix(repo.remote_url()) if repo else None,
+        found.triage,
+        found.handovers,
+        repr((project.config.limits, project.config.triage)),
     )
 
 
-def _outside_runs(store: Store, history: History) -> list[Run]:
+def _outside_runs(view: StoreView, history: History) -> list[Run]:
     """A tuning log has no commit and so no trend, but it has a place among the kernel views."""
     inside = {each.run.id for each in history.runs}
-    ids = [id for id in store.ids() if id not in inside][-_MOST_OUTSIDE_RUNS:]
-    return [run for id in ids if (run := store.get(id, exact=True))]
+    outside = [run for run in view.store.summaries() if run.id not in inside]
+    ids = [run.id for run in outside if not view.exclusions_of(run)][-_MOST_OUTSIDE_RUNS:]
+    return [run for id in ids if (run := view.run(id))]

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from perftrack.analysis.compare.comparison import Comparison, StandIn
 from perftrack.analysis.compare.rows import compare
 from perftrack.analysis.history.series import Series, assemble
+from perftrack.analysis.renames import covers, renamed_run
 from perftrack.analysis.selection import by_testbed, choose
 from perftrack.errors import PerftrackError
 from perftrack.model import UNKNOWN_TESTBED, Run
@@ -23,14 +24,15 @@ from perftrack.workflows.review.resolve import (
     read,
     run_label,
 )
+from perftrack.workflows.review.rules import Rules
+from perftrack.workflows.review.triage import ACCEPT_TRAILER, known_between
 from perftrack.workflows.review.view import StoreView, open_view
 
 if TYPE_CHECKING:
     from perftrack.collect.formats import ReadOptions
 
-ACCEPT_TRAILER = "Perftrack-Accept"
 # The commits that noise is estimated from. A fixed number keeps a diff's cost constant.
-_HISTORY_COMMITS = 200
+HISTORY_COMMITS = 200
 
 
 def diff_arguments(
@@ -40,6 +42,7 @@ def diff_arguments(
     options: ReadOptions | None = None,
     testbed: str | None = None,
     across_testbeds: bool = False,
+    globs: Sequence[str] = (),
 ) -> Comparison:
     """Compare two RUNs. Two files need no store, but profit from one's history."""
     files_only = is_path(base) and is_path(head)
@@ -50,7 +53,7 @@ def diff_arguments(
             else look_up(project, view, argument)
             for argument in (base, head)
         )
-        return diff_resolved(project, view, old, new, testbed, across_testbeds)
+        return diff_resolved(project, view, old, new, testbed, across_testbeds, globs)
 
 
 def diff_resolved(
@@ -60,6 +63,7 @@ def diff_resolved(
     new: Resolved,
     testbed: str | None = None,
     across_testbeds: bool = False,
+    globs: Sequence[str] = (),
 ) -> Comparison:
     for side in (old, new):
         if len(commits := {run.commit for run in side.runs} - {None}) > 1:
@@ -67,6 +71,17 @@ def diff_resolved(
                 f"{side.argument} holds runs of {len(commits)} commits; store them with "
                 f"`perftrack import {shlex.quote(side.argument)}`, then diff two revisions"
             )
+    rules = Rules.between(project, old.commit, new.commit)
+    warnings: tuple[str, ...] = ()
+    if view and rules.new_exclusions:
+        checkout, view = view, replace(view, triage=rules.triage)
+        old, new = (side.seen_through(view) for side in (old, new))
+        warnings = tuple(
+            f"These commits exclude the run {(run.id or '')[:8]}, which still counts here."
+            for side in (old, new)
+            for run in side.runs
+            if side.kind == "revision" and checkout.exclusions_of(run)
+        )
     if not new.on(testbed).runs:
         raise no_run(view, new, testbed)
     new = new.on(testbed)
@@ -81,12 +96,12 @@ def diff_resolved(
         raise no_run(view, asked, testbed or (min(wanted) if len(wanted) == 1 else None))
 
     base, head, paired = choose(*_one_testbed(old, new))
-    warnings: tuple[str, ...] = ()
+    across = across_testbeds
     unnamed = [s for s in (old, new) if s.kind == "path" and s.runs[0].testbed == UNKNOWN_TESTBED]
     if len(unnamed) == 1 and base.testbed.name != head.testbed.name:
-        warnings = (f"{unnamed[0].argument} does not say which hardware it was measured on.",)
-    across = across_testbeds or bool(warnings)
-    comparison = _compare(project, view, base, head, paired, across)
+        across = True
+        warnings += (f"{unnamed[0].argument} does not say which hardware it was measured on.",)
+    comparison = _compare(project, view, base, head, paired, across, globs, rules)
     return replace(
         comparison,
         base_label=old.label,
@@ -96,7 +111,9 @@ def diff_resolved(
     )
 
 
-def diff_patch(project: Project, path: str, options: ReadOptions) -> Comparison:
+def diff_patch(
+    project: Project, path: str, options: ReadOptions, globs: Sequence[str] = ()
+) -> Comparison:
     from perftrack.collect.formats import read_patch
 
     if not is_path(path):
@@ -105,7 +122,7 @@ def diff_patch(project: Project, path: str, options: ReadOptions) -> Comparison:
         )
     base, head = read_patch(path, options)
     labels = [run_label(run) if run.commit else None for run in (base, head)]
-    comparison = _compare(project, None, base, head, None, False)
+    comparison = _compare(project, None, base, head, None, False, globs)
     return replace(comparison, base_label=labels[0] or "before", head_label=labels[1] or "after")
 
 
@@ -136,7 +153,7 @@ def _ancestor(
     if old.kind != "revision" or project.repo is None or old.commit is None:
         return None
     testbeds = by_testbed(new.runs).keys()
-    for limit in (_HISTORY_COMMITS, None):
+    for limit in (HISTORY_COMMITS, None):
         line = [commit.hash for commit in reversed(project.repo.first_parents(old.commit, limit))]
         measured = {run.commit for run in view.summaries(line) if run.testbed in testbeds}
         for distance, commit in enumerate(line):
@@ -155,43 +172,61 @@ def _compare(
     head: Run,
     paired: Collection[str] | None,
     across_testbeds: bool,
+    globs: Sequence[str] = (),
+    rules: Rules | None = None,
 ) -> Comparison:
     repo = project.repo
+    rules = rules or Rules.between(project, base.commit, head.commit)
+    triage = rules.triage
+    base, head = renamed_run(base, triage), renamed_run(head, triage)
     old = repo.resolve(base.commit) if repo and base.commit else None
     new = repo.resolve(head.commit) if repo and head.commit else None
     history: Sequence[Series] = ()
     warnings: list[str] = []
     if repo and old:
-        line = [commit.hash for commit in repo.first_parents(old, _HISTORY_COMMITS)]
+        line = [commit.hash for commit in repo.first_parents(old, HISTORY_COMMITS)]
         try:
             with nullcontext(view) if view else open_view(project) as opened:
-                points = opened.points(line, base.testbed.name)
+                points = replace(opened, triage=triage).points(line, base.testbed.name)
             earlier = [each for each in points if each.run.id != head.id]
-            history = assemble(earlier, line, every_run=True).series
+            history = assemble(earlier, line, "noise").series
         except PerftrackError as error:
             if view:
                 raise
             warnings.append(f"Judged without history: {error}")
 
-    comparison = compare(
-        base,
-        head,
-        history=history,
-        limits=project.config.limits,
-        accepted=repo.trailers(old, new, ACCEPT_TRAILER) if repo and old and new else (),
-        paired=paired,
-        across_testbeds=across_testbeds,
+    accepted, known = [], []
+    if repo and old and new:
+        accepted = repo.trailers(old, new, ACCEPT_TRAILER)
+        known = known_between(repo, old, new, triage)
+    comparison = rules.apply(
+        lambda limits: compare(
+            base,
+            head,
+            history=history,
+            limits=limits,
+            accepted=accepted,
+            paired=paired,
+            across_testbeds=across_testbeds,
+        ),
+        known,
     )
-    comparison = replace(comparison, warnings=comparison.warnings + tuple(warnings))
+    rows = tuple(r for r in comparison.rows if not globs or covers(globs, r.name, triage))
+    if comparison.rows and not rows:
+        example = comparison.rows[0].name
+        raise PerftrackError(
+            f"no benchmark matches {', '.join(globs)}; the names are like {example}"
+        )
+    comparison = replace(comparison, rows=rows, warnings=comparison.warnings + tuple(warnings))
     if not (repo and old and new):
         return comparison
     flagged = any(r.notable or r.verdict in ("broken", "regressed") for r in comparison.rows)
     # Uncommitted changes are not stored, so the commits' diff would not be what was measured.
-    known = flagged and not base.dirty and not head.dirty
+    committed = flagged and not base.dirty and not head.dirty
     other = "" if new == repo.head() else f" --commit {new[:12]}"
     return replace(
         comparison,
         commits=tuple(repo.between(old, new)),
-        source_diff=repo.source_diff(old, new) if known else "",
+        source_diff=repo.source_diff(old, new) if committed else "",
         settle=f"perftrack run{other} --against {old[:12]}",
     )

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from perftrack.analysis.selection import preference
+from perftrack.analysis.compare.comparison import Row
+from perftrack.analysis.renames import covers
+from perftrack.analysis.selection import ranking
 from perftrack.config import matches
 from perftrack.errors import PerftrackError
+from perftrack.methods import method_of
 from perftrack.report.diff_json import comparison_data
 from perftrack.store.points import POINT, RunPoints
 from perftrack.workflows.project import Project
@@ -45,12 +49,18 @@ class Frames:
         self._project.__exit__()
 
     def history(
-        self, filter: str = "*", *, testbed: str | None = None, rev: str = "HEAD"
+        self,
+        filter: str = "*",
+        *,
+        testbed: str | None = None,
+        rev: str = "HEAD",
+        metrics: str | Sequence[str] | None = None,
     ) -> pd.DataFrame:
         """A row for each metric of each benchmark, on each testbed, at each measured commit.
 
         `position` counts along the first-parent line that ends at `rev`, and orders the rows.
         Commits outside that line have none, and come last, oldest run first.
+        `metrics` are GLOBs; without them the metrics that `run` adds beside `time` are left out.
         """
         line = first_parents(self._project, rev)
         with open_view(self._project) as view:
@@ -61,8 +71,11 @@ class Frames:
         # Of a commit's runs one counts for each benchmark; a run of no commit stands alone.
         keys = ["name", "testbed", frame["commit"].fillna(frame["run"])]
         frame = frame[frame["rank"] == frame.groupby(keys)["rank"].transform("max")]
-        chosen = [name for name in frame["name"].unique() if matches(filter, name)]
-        return frame.loc[frame["name"].isin(chosen), _HISTORY].reset_index(drop=True)
+        chosen = [name for name in frame["name"].unique() if covers([filter], name, view.triage)]
+        kinds = frame[["metric", "protocol"]].fillna("")
+        wanted = [kind for kind in set(kinds.itertuples(False)) if _wanted(metrics, *kind)]
+        kept = frame["name"].isin(chosen) & pd.MultiIndex.from_frame(kinds).isin(wanted)
+        return frame.loc[kept, _HISTORY].reset_index(drop=True)
 
     def compare(
         self,
@@ -70,17 +83,35 @@ class Frames:
         head: str | os.PathLike[str] = "HEAD",
         *,
         testbed: str | None = None,
+        metrics: str | Sequence[str] | None = None,
     ) -> pd.DataFrame:
-        """The rows of `perftrack diff BASE HEAD --json`, worst first."""
+        """The rows of `perftrack diff BASE HEAD --json`, worst first. `metrics` is as above."""
         comparison = diff_arguments(self._project, os.fspath(base), os.fspath(head), None, testbed)
-        frame = pd.DataFrame(comparison_data(comparison)["rows"], columns=_COMPARISON)
+        rows = tuple(row for row in comparison.rows if _wanted(metrics, row.metric, _protocol(row)))
+        frame = pd.DataFrame(
+            comparison_data(replace(comparison, rows=rows))["rows"], columns=_COMPARISON
+        )
         return frame.astype(dict.fromkeys(("base", "head", "ratio"), float))
+
+
+def _wanted(metrics: str | Sequence[str] | None, metric: str, protocol: str | None) -> bool:
+    if metrics is None:
+        return not method_of(protocol).secondary
+    return any(
+        matches(glob, metric) for glob in ([metrics] if isinstance(metrics, str) else metrics)
+    )
+
+
+def _protocol(row: Row) -> str | None:
+    results = filter(None, (row.head_result, row.base_result))
+    return next((r.metrics[row.metric].protocol for r in results if row.metric in r.metrics), None)
 
 
 def _points(runs: Sequence[RunPoints], position: dict[str, int]) -> pd.DataFrame:
     """Every point of every run. The higher its `rank`, the more a run is preferred."""
     summaries = [each.run for each in runs]
-    ranked = sorted(range(len(runs)), key=lambda index: preference(summaries[index]))
+    rank = ranking(summaries)
+    ranked = sorted(range(len(runs)), key=lambda index: rank(summaries[index]))
     of_runs = pd.DataFrame(
         {
             "testbed": pd.Series([run.testbed for run in summaries], dtype=object),
@@ -97,7 +128,7 @@ def _points(runs: Sequence[RunPoints], position: dict[str, int]) -> pd.DataFrame
         }
     )
     of_runs = of_runs.loc[of_runs.index.repeat([len(each.entries) for each in runs])]
-    entries = [entry[:5] for each in runs for entry in each.entries]
-    what = pd.DataFrame(entries, columns=["name", "status", "metric", "unit", "better"])
+    entries = [entry[:6] for each in runs for entry in each.entries]
+    what = pd.DataFrame(entries, columns=["name", "status", "metric", "unit", "better", "protocol"])
     points = np.concatenate([np.empty(0, POINT), *(each.points for each in runs)])
     return pd.concat([what, pd.DataFrame(points), of_runs.reset_index(drop=True)], axis=1)

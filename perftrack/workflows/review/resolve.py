@@ -35,6 +35,10 @@ class Resolved:
             short if (self.commit or "").startswith(self.argument) else f"{short} ({self.argument})"
         )
 
+    def seen_through(self, view: StoreView) -> Resolved:
+        is_revision = self.kind == "revision" and self.commit
+        return replace(self, runs=view.runs_of(self.commit or "")) if is_revision else self
+
     def on(self, testbed: str | None) -> Resolved:
         """Only one testbed's runs. A file that names none is taken to be from that one."""
         if testbed is None:
@@ -95,6 +99,9 @@ def no_run(view: StoreView | None, side: Resolved, testbed: str | None) -> Perft
     message += f"; measure it with: perftrack run --commit {revision}"
     if dirty := [run.id for run in view.store.summaries([side.commit]) if run.dirty]:
         message += f"\nA run of it with uncommitted changes is reached by its id: {dirty[-1]}"
+    for run in view.store.summaries([side.commit]):
+        for entry in view.exclusions_of(run)[:1]:
+            message += f"\nIts run {run.id[:12]} is excluded: {entry.reason}"
     return PerftrackError(message)
 
 

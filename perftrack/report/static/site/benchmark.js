@@ -5,8 +5,9 @@
   const { stem, siblings } = element("history").dataset;
   const chart = document.querySelector("#history .chart");
   const form = element("view");
-  const [own, commits] = await Promise.all([Data.get(`benchmarks/${stem}`), Data.get("commits")]);
+  const [own, commits, names] = await Promise.all([`benchmarks/${stem}`, "commits", "names"].map(Data.get));
   const timeline = new Timeline(commits);
+  const stems = new Map(names.filter(([, other]) => other !== stem));
   const pin = (column) => timeline.hashes[column].slice(0, 12);
   let view = null;
   let turn = 0;
@@ -16,43 +17,62 @@
     return here.find((track) => track.metric === state.metric) ?? here.find((track) => track.primary);
   }
 
-  async function overlaid(track, overlay) {
+  async function overlaid(track, state) {
     const alike = (other) => other !== track && other.metric === track.metric;
-    if (overlay === "testbeds") return own.filter(alike);
-    if (overlay !== "siblings") return [];
-    const others = await Promise.all(siblings.split(" ").filter(Boolean).map((name) => Data.get(`benchmarks/${name}`)));
-    return others.flat().filter((other) => alike(other) && other.testbed === track.testbed);
+    const near = state.overlay === "siblings" ? siblings.split(" ") : [];
+    const wanted = new Set([...near, stems.get(state.with)].filter(Boolean));
+    const others = (await Promise.all([...wanted].map((name) => Data.get(`benchmarks/${name}`)))).flat();
+    const found = others.filter((other) => alike(other) && other.testbed === track.testbed);
+    const chosen = found.find(({ name }) => name === state.with);
+    const unfit = stems.has(state.with) && chosen?.segments.at(-1)?.unit !== track.segments.at(-1)?.unit;
+    element("unfit").hidden = !state.with || (stems.has(state.with) && !unfit);
+    element("unfit").textContent = unfit ? `${state.with} has no ${track.metric} in this unit on ${track.testbed}.` : `No other benchmark is named ${state.with}.`;
+    return [...(state.overlay === "testbeds" ? own.filter(alike) : []), ...found];
   }
 
   // Every commit at which a track has a value or a failure, oldest first.
-  function recordsOf(track) {
+  function recordsOf(track, plotted) {
     const values = track.segments.flatMap((segment) => Array.from(segment.at, (column, index) => ({
-      column, segment, status: "ok", value: segment.values[index], vendor: segment.vendor?.[index],
+      column, segment, status: "ok", vendor: segment.vendor?.[index], value: plotted.of(segment, segment.values[index], index),
     })));
     return [...values, ...track.failures.map(([column, status]) => ({ column, status }))].sort((a, b) => a.column - b.column);
   }
 
-  // `range` is a number of newest commits, or FROM..TO.
-  function span(range, tracks) {
+  // `range` is a number of newest commits, or FROM..TO. The chart ends at the site's newest commit,
+  // so that a benchmark which stopped reporting shows its gap.
+  function span(range, first) {
     const ends = range.split("..").map((text) => timeline.find(text));
     const zoomed = ends.length === 2 && ends[0] >= 0 && ends[0] < ends[1];
     Object.assign(element("zoomed"), { hidden: !zoomed, value: zoomed ? range : "zoomed" }, zoomed && { selected: true });
-    if (zoomed) return ends;
-    const all = tracks.map(recordsOf);
-    const [first, last] = [Math.min(...all.map((r) => r[0].column)), Math.max(...all.map((r) => r.at(-1).column))];
-    return [/^[1-9]\d*$/.test(range) ? Math.max(first, last + 1 - range) : first, last];
+    return zoomed ? ends : [/^[1-9]\d*$/.test(range) ? Math.max(first, timeline.last + 1 - range) : first, timeline.last];
   }
 
-  function showCommit(track, records, index) {
+  function zoomTo(left, right) {
+    const ends = [Math.max(view.first, Math.ceil(left)), Math.min(timeline.last, Math.floor(right))];
+    const whole = ends[0] === view.first && ends[1] === timeline.last;
+    update(whole ? { range: "" } : ends[0] < ends[1] ? { range: ends.map(pin).join("..") } : {});
+  }
+
+  // Around the picked commit, or else the newest in view.
+  function zoomBy(factor) {
+    const width = Math.min(timeline.last - view.first, Math.max(2, Math.round((view.to - view.from) * factor)));
+    const centre = view.selected >= view.from && view.selected <= view.to ? view.selected : view.to;
+    const left = Math.max(view.first, Math.min(centre - Math.floor(width / 2), timeline.last - width));
+    zoomTo(left, left + width);
+  }
+
+  function showCommit(track, index) {
+    const records = recordsOf(track, view.plotted);
     const [before, record, after] = [records[index - 1], records[index], records[index + 1]];
-    const { column } = record;
-    const facts = [record.segment ? Units.value(record.value, record.segment.unit) : record.status.replace("_", " ")];
-    if (record.segment && before?.segment === record.segment && before.value > 0) {
-      facts.push(`${Units.ratio(record.value / before.value)} from ${timeline.short(before.column)}`);
+    const { column, segment, value } = record;
+    const facts = [!segment ? record.status.replace("_", " ") : Number.isFinite(value) ? Units.value(value, view.plotted.unit) : "no value"];
+    if (segment && before?.segment === segment && before.value > 0 && value >= 0) {
+      facts.push(`${Units.ratio(value / before.value)} from ${timeline.short(before.column)}`);
     }
+    if (view.tracks.length > 1) facts.push(view.label(track));
     element("hash").textContent = timeline.short(column);
     element("subject").textContent = timeline.subjects[column];
-    element("facts").textContent = [...facts, timeline.dates[column]].join(" · ");
+    element("facts").textContent = [...facts, timeline.authors[column], timeline.dates[column]].join(" · ");
 
     element("parent").hidden = !before;
     if (before) {
@@ -69,12 +89,13 @@
       element(id).ariaDisabled = !next;
       element(id).onclick = () => next && update({ commit: pin(next.column) });
     }
+    return column;
   }
 
   async function show(state) {
     const mine = ++turn;
     const track = chosenTrack(state);
-    const tracks = [track, ...await overlaid(track, state.overlay)];
+    const tracks = [track, ...await overlaid(track, state)];
     if (mine !== turn) return;
 
     const timed = track.segments.at(-1)?.unit === "s";
@@ -83,40 +104,38 @@
     for (const radio of form.elements.y) Object.assign(radio, { disabled: !offered[radio.value], checked: radio.value === kind });
     for (const key of ["testbed", "metric"]) if (form.elements[key]) form.elements[key].value = track[key];
     element("own-label").textContent = timed ? "Time" : "Value";
-
-    const records = recordsOf(track);
-    const asked = timeline.find(state.commit);
-    const index = asked < 0 ? records.length - 1 : Math.max(0, records.findLastIndex((record) => record.column <= asked));
-    showCommit(track, records, index);
-
-    const [from, to] = span(state.range, tracks);
     const plotted = HistoryChart.quantity(kind, track);
     element("direction").textContent = `${plotted.higher ? "Higher" : "Lower"} is better.`;
-    view = {
-      tracks, plotted, timeline, from, to,
-      log: state.scale === "log",
-      selected: asked < 0 ? -1 : records[index].column,
-      label: (each) => (state.overlay === "testbeds" ? each.testbed : each.name),
-    };
+
+    const differ = (key) => tracks.some((each) => each[key] !== track[key]);
+    const label = (each) => (differ("testbed") ? differ("name") ? `${each.name} · ${each.testbed}` : each.testbed : each.name);
+    const first = Math.min(...tracks.map((each) => recordsOf(each, plotted)[0].column));
+    const [from, to] = span(state.range, first);
+    view = { tracks, plotted, timeline, first, from, to, label, log: state.scale === "log" };
+
+    const picked = tracks.find((each) => label(each) === state.line) ?? track;
+    const records = recordsOf(picked, plotted);
+    const asked = timeline.find(state.commit);
+    const column = showCommit(picked, asked < 0 ? records.length - 1 : Math.max(0, records.findLastIndex((record) => record.column <= asked)));
+    view.selected = asked < 0 ? -1 : column;
     Charts.show(chart, (c) => ({
       ...HistoryChart.build({ ...view, width: chart.clientWidth }, c),
-      click: ({ x }) => update({ commit: pin(x) }),
-      zoom: (left, right) => {
-        if (left === undefined) return;
-        const ends = [Math.max(0, Math.ceil(left)), Math.min(timeline.last, Math.floor(right))];
-        update(ends[0] < ends[1] ? { range: ends.map(pin).join("..") } : {});
-      },
+      click: ({ x, data }) => update({ commit: pin(x), line: data.meta ? label(tracks[data.meta]) : "" }),
+      zoom: (left, right) => left !== undefined && zoomTo(left, right),
     }));
   }
 
+  element("names")?.append(...[...stems.keys()].map((name) => new Option("", name)));
+  element("zoom-in").addEventListener("click", () => zoomBy(0.5));
+  element("zoom-out").addEventListener("click", () => zoomBy(2));
   const update = Address.bind(form, show);
   Csv.offer("csv", stem, () => [
     ["benchmark", "metric", "testbed", "commit", "date", "subject", "status", "value", "unit", "vendor_time", "flops", "bytes"],
-    ...view.tracks.flatMap((track) => recordsOf(track)
+    ...view.tracks.flatMap((track) => recordsOf(track, view.plotted)
       .filter(({ column }) => column >= view.from && column <= view.to)
       .map(({ column, status, value, vendor, segment }) => [
-        track.name, track.metric, track.testbed, timeline.hashes[column], timeline.dates[column], timeline.subjects[column],
-        status, value, segment?.unit, vendor, segment?.flops, segment?.bytes,
+        track.name, view.plotted.name ?? track.metric, track.testbed, timeline.hashes[column], timeline.dates[column],
+        timeline.subjects[column], status, value, segment && view.plotted.unit, vendor, segment?.flops, segment?.bytes,
       ])),
   ]);
 })();

@@ -1,110 +1,99 @@
-// Two commits on a static site: their report if the site has one, and otherwise plain ratios.
-// Verdicts are never worked out here. They come from `perftrack diff` alone.
+// Two commits on a static site: their report if the site has one, and otherwise their ratios.
 (async () => {
   "use strict";
   const MOST_SUGGESTED = 500;
+  const element = (id) => document.getElementById(id);
   const timeline = new Timeline(await Data.get("commits"));
-  const form = document.getElementById("pair");
-  const problem = document.getElementById("problem");
+  const form = element("pair");
+  const { base, head } = form.elements;
   const testbeds = timeline.testbeds.map(([name]) => name);
   const measuredOn = (index, column) => timeline.testbeds[index]?.[1].includes(column);
-  const quoted = (word) => (/^[\w.\/@+][\w.\/@+-]*$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+  const quoted = (word) => (/^[\w./@+][\w./@+-]*$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
   function suggest() {
     const tags = timeline.markers.filter((marker) => marker.exact).reverse();
     const newest = [...timeline.hashes.keys()].slice(-MOST_SUGGESTED).reverse();
-    document.getElementById("commits").append(
+    element("measured").append(
       ...tags.slice(0, MOST_SUGGESTED).map((tag) => new Option(timeline.subjects[tag.at], tag.label)),
       ...newest.map((column) => new Option(timeline.subjects[column], timeline.hashes[column].slice(0, 12))),
     );
   }
 
-  // What one commit measured, by name and metric.
-  async function valuesAt(testbed, column) {
-    const [{ rows }, file] = await Promise.all([
-      Data.get(`values/${testbed}`),
-      Data.get(`values/${testbed}-${Math.floor(column / timeline.perFile)}`),
-    ]);
-    const found = new Map();
-    const add = (entry) => found.set(JSON.stringify([entry.name, entry.metric]), entry);
-    file.rows.forEach((history, index) => {
-      const value = file.values[index * timeline.perFile + (column % timeline.perFile)];
-      const [name, metric, url, unit, better] = rows[history];
-      if (!Number.isNaN(value)) add({ name, metric, url, unit, better, value, history });
-    });
-    for (const [at, name, metric, url, status] of file.failures) {
-      if (at === column) add({ name, metric, url, status });
-    }
-    return found;
-  }
-
-  function lineUp(before, after) {
-    const rows = [...new Set([...after.keys(), ...before.keys()])].map((key) => {
-      const [base, head] = [before.get(key), after.get(key)];
-      const row = { ...(head ?? base), base, head, ratio: null, worse: 0, note: "–" };
-      if (head?.status) return { ...row, worse: Number.MAX_VALUE };
-      if (!base || !head) return { ...row, note: head ? "only in the head" : "only in the base" };
-      if (base.status) return row;
-      if (base.history !== head.history) return { ...row, note: "the workload changed" };
-      if (!(base.value > 0 && head.value > 0)) return row;
-      const ratio = head.value / base.value;
-      return { ...row, ratio, worse: Math.log(ratio) * (row.better === "lower" ? 1 : -1) };
-    });
-    return rows.sort((a, b) => b.worse - a.worse);
-  }
-
   function showRatios(rows) {
-    const shown = (side) => (side ? side.status?.replace("_", " ") ?? Units.value(side.value, side.unit) : "–");
+    const value = (side) => (side?.row ? Units.value(side.value, side.row.unit) : side?.status.replace("_", " ") ?? "–");
     const reach = rows.reduce((most, row) => (row.ratio ? Math.max(most, Math.abs(row.worse)) : most), 0.1);
-    const template = document.getElementById("ratio").content.firstElementChild;
-    document.querySelector("#ratios tbody").replaceChildren(...rows.map((row) => {
+    const template = element("ratio").content.firstElementChild;
+    element("ratio-table").tBodies[0].replaceChildren(...rows.map((row, index) => {
       const line = template.cloneNode(true);
-      const textContent = row.metric === "time" ? row.name : `${row.name} [${row.metric}]`;
-      Object.assign(line.querySelector("a"), { href: row.url, textContent });
-      [shown(row.base), shown(row.head), row.ratio ? Units.ratio(row.ratio) : row.note].forEach((text, index) => {
-        line.cells[index + 1].textContent = text;
+      const [, from, to, change, , finding] = line.cells;
+      Object.assign(line.querySelector("a"), { textContent: row.title }, row.url && { href: row.url });
+      [from.textContent, to.textContent] = [value(row.base), value(row.head)];
+      change.textContent = row.ratio === null ? row.fromZero ? "from 0" : "–" : Units.ratio(row.ratio);
+      [from, to, change, finding].forEach((cell, at) => {
+        cell.dataset.value = [row.base?.value, row.head?.value, row.ratio && row.worse, index][at] ?? "";
       });
+      finding.firstElementChild.textContent = row.finding;
+      finding.lastElementChild.textContent = row.detail ?? "";
+      line.className = row.tone;
       line.querySelector("i").style.setProperty("--size", row.ratio ? row.worse / reach : 0);
       return line;
     }));
-    document.getElementById("ratios").hidden = false;
-    Csv.offer("csv", "ratios", () => [
-      ["benchmark", "metric", "unit", "base", "head", "ratio"],
-      ...rows.map(({ name, metric, base, head, ratio }) => [
-        name, metric, head?.unit ?? base?.unit, base?.status ?? base?.value, head?.status ?? head?.value, ratio,
-      ]),
+    element("plain").hidden = false;
+    const table = new Table(element("ratio-table"), { onSort: (sort) => update({ sort }) });
+    let shown = rows;
+    const update = Address.bind(element("ratio-filters"), (state) => {
+      shown = table.show(state.sort, (row) => Table.words(state.q).every((word) => Table.has(row, word))).map((row) => rows[row.index]);
+    });
+    const figure = (side) => (side?.row ? side.value : side?.status);
+    Csv.offer("ratios-csv", "ratios", () => [
+      ["benchmark", "metric", "unit", "base", "head", "ratio", "finding"],
+      ...shown.map((r) => [r.name, r.metric, r.unit, figure(r.base), figure(r.head), r.ratio, r.finding]),
     ]);
   }
 
   async function compare(asked) {
     const columns = asked.map((text) => timeline.find(text));
-    const shared = testbeds.find((_, index) => columns.every((column) => measuredOn(index, column)));
-    const testbed = Address.get("testbed") || (shared ?? testbeds[0]);
+    const shared = testbeds.filter((_, index) => columns.every((column) => measuredOn(index, column)));
+    const testbed = Address.get("testbed") || (shared[0] ?? testbeds[0]);
     const index = testbeds.indexOf(testbed);
-    if (form.elements.testbed && index >= 0) form.elements.testbed.value = testbed;
-    if (!problem.hidden) return; // the server has said why it cannot compare them
     const report = timeline.report(...columns, testbed);
-    if (report) return location.replace(report);
+    if (report) {
+      element("report").innerHTML = await Data.get(report);
+      element("recent")?.remove();
+      return showReport();
+    }
 
     const revisions = columns.map((column, side) => timeline.hashes[column]?.slice(0, 12) ?? asked[side]);
-    const words = [...revisions, ...(testbeds.length > 1 ? ["--testbed", testbed] : [])];
-    const command = words.map((word, at) => (at === 2 ? word : quoted(word))).join(" ");
-    document.querySelector("#verdicts code").textContent = `perftrack diff ${command}`;
-    document.getElementById("verdicts").hidden = false;
+    const words = [...revisions.map(quoted), ...(testbeds.length > 1 ? ["--testbed", quoted(testbed)] : [])];
+    element("verdicts").querySelector("code").textContent = `perftrack diff ${words.join(" ")}`;
+    element("verdicts").hidden = false;
 
     const lacking = columns.findIndex((column) => !measuredOn(index, column));
-    if (lacking < 0) return showRatios(lineUp(...await Promise.all(columns.map((at) => valuesAt(index, at)))));
-    problem.hidden = false;
-    problem.textContent = columns[lacking] < 0
-      ? `${asked[lacking]} is not the hash or tag of one measured commit on this site.`
-      : `${asked[lacking]} has no run on ${testbed}.`;
+    if (lacking < 0) {
+      element("sides").textContent = `${columns.map((column) => timeline.short(column)).join(" → ")} on ${testbed}`;
+      return showRatios(await Ratios.between(index, columns, timeline));
+    }
+    element("problem").hidden = false;
+    if (columns.includes(-1)) {
+      element("problem").textContent = `${asked[columns.indexOf(-1)]} is not the hash or tag of one measured commit on this site.`;
+    } else if (shared.length || Address.get("testbed")) {
+      element("problem").textContent = `${asked[lacking]} has no run on ${testbed}.${shared.length ? ` Both have one on ${shared.join(", ")}.` : ""}`;
+    } else {
+      element("problem").textContent = `No testbed has a run of both ${asked.join(" and ")}.`;
+    }
   }
 
   suggest();
   const asked = ["base", "head"].map((name) => Address.get(name).trim());
-  const newest = timeline.testbeds[0]?.[1].slice(-2) ?? [];
-  [form.elements.base, form.elements.head].forEach((input, side) => {
-    input.value ||= asked[side] || (timeline.hashes[newest[side]]?.slice(0, 12) ?? "");
+  const busiest = timeline.testbeds.map(([, columns]) => columns).sort((a, b) => b.at(-1) - a.at(-1) || b.length - a.length)[0];
+  [base, head].forEach((input, side) => {
+    input.value ||= asked[side] || (timeline.hashes[busiest?.slice(-2)[side]]?.slice(0, 12) ?? "");
   });
-  if (asked.every(Boolean)) await compare(asked);
+  if (form.elements.testbed && testbeds.includes(Address.get("testbed"))) form.elements.testbed.value = Address.get("testbed");
+  element("swap").addEventListener("click", () => {
+    [base.value, head.value] = [head.value, base.value];
+    form.requestSubmit();
+  });
+  const served = element("report").childElementCount || !element("problem").hidden;
+  if (asked.every(Boolean) && !served) await compare(asked);
 })();

@@ -10,17 +10,10 @@ globalThis.HeatMap = class {
     Object.assign(this, heat, { rows, timeline });
   }
 
-  cost(row, cell) {
-    const value = this.cells[row.index * this.starts.length + cell];
+  // `shades` are the costs without what the row's own noise explains.
+  cost(row, cell, cells = this.cells) {
+    const value = cells[row.index * this.starts.length + cell];
     return value === HeatMap.NO_VALUE ? null : value / 1000;
-  }
-
-  // What the row's own noise explains gets no colour.
-  shade(row, cell) {
-    const cost = this.cost(row, cell);
-    const commits = this.end(cell) - this.starts[cell] + 1;
-    const changed = row.marks.some(([column, kind]) => kind !== "broken" && column <= this.end(cell));
-    return cost && !changed && Math.abs(cost) < (3 * row.noise) / Math.sqrt(commits) ? 0 : cost;
   }
 
   end(cell) {
@@ -58,22 +51,22 @@ globalThis.HeatMap = class {
     return row.marks.find(inside) ?? [this.end(cell), ""];
   }
 
-  hover(row, cell) {
+  hover(row, cell, width) {
     const cost = this.cost(row, cell);
     const [column, event] = this.commitOf(row, cell);
     const commits = this.end(cell) - this.starts[cell] + 1;
     const size = cost === null ? "no value" : Units.ratio(Math.exp(cost));
     const over = commits > 1 ? `, the mean of ${commits} commits` : "";
-    return `<b>${Charts.text(row.title)}</b><br>${size}${over}<br>${event && `${event} at: `}${this.timeline.hover(column)}`;
+    return Labels.hover(width, size + over, row.title, event && `${event} at:`, ...this.timeline.about(column));
   }
 
   build(width, c) {
     const { rows, starts, timeline } = this;
     const labelled = rows.length <= HeatMap.MOST_LABELLED;
-    const room = Math.min(52, Math.floor(width / 17));
+    const room = Math.min(52, Math.floor(width / 14));
     const namesakes = new Map();
     for (const { title } of rows) namesakes.set(title, namesakes.has(title));
-    const label = (row) => Charts.tail(row.title + (namesakes.get(row.title) ? ` · ${row.testbed}` : ""), room);
+    const labels = Labels.shorten(rows.map((row) => row.title + (namesakes.get(row.title) ? ` · ${row.testbed}` : "")), room);
     const ticks = timeline.axis(0, starts.length - 1, width - 6 * room).tickvals;
     const gap = (count, length) => (length / count > 6 ? 1 : 0);
     const height = labelled ? (rows.length < 10 ? 24 : 18) * rows.length : 600;
@@ -81,8 +74,8 @@ globalThis.HeatMap = class {
     return {
       data: [{
         type: "heatmap",
-        z: rows.map((row) => starts.map((_, cell) => this.shade(row, cell))),
-        text: rows.map((row) => starts.map((_, cell) => this.hover(row, cell))),
+        z: rows.map((row) => starts.map((_, cell) => this.cost(row, cell, this.shades))),
+        text: rows.map((row) => starts.map((_, cell) => this.hover(row, cell, width))),
         hoverinfo: "text",
         zmin: -HeatMap.FULL_COLOUR,
         zmax: HeatMap.FULL_COLOUR,
@@ -108,7 +101,7 @@ globalThis.HeatMap = class {
         },
         yaxis: {
           range: [rows.length - 0.5, -0.5], showgrid: false, showline: false, showticklabels: labelled, ticks: "",
-          tickvals: [...rows.keys()], ticktext: rows.map((row) => `${Charts.text(label(row))} `),
+          tickvals: [...rows.keys()], ticktext: labels.map((label) => `${Labels.text(label)} `),
         },
       },
     };

@@ -3,7 +3,7 @@
   "use strict";
   const views = await Data.get("kernels");
 
-  function tuning({ trials, best }, c) {
+  function tuning({ trials, best }, width, c) {
     const worst = trials.reduce((most, [, time]) => Math.max(most, time), 0);
     const timed = trials.filter(([, time]) => time);
     const failed = trials.filter(([, time]) => !time);
@@ -26,7 +26,7 @@
         name: "failed", mode: "markers", yaxis: "y2",
         x: failed.map(([at]) => at),
         y: failed.map(() => 0.97),
-        text: failed.map(([at, , , error]) => `Trial ${at}: ${Charts.text(error.slice(0, 90)) || "no time"}`),
+        text: failed.map(([at, , , error]) => Labels.hover(width, `Trial ${at}`, error || "no time")),
         marker: { ...Charts.mark("broken", c), size: 7 },
         hoverinfo: "text",
       }],
@@ -52,9 +52,10 @@
     const select = panel.querySelector("select");
     select.value = task.name;
     select.oninput = () => update({ task: select.value });
-    Charts.show(curve, (c) => tuning(task, c));
+    Charts.show(curve, (c) => tuning(task, curve.clientWidth, c));
   }
 
+  for (const table of document.querySelectorAll("table.sortable")) new Table(table);
   const update = Address.bind(document.getElementById("view"), show);
   views.forEach((view, index) => {
     const offer = (name, columns, records) => Csv.offer(`${name}-csv-${index}`, name, () => [
@@ -63,8 +64,8 @@
     ]);
     const timed = { benchmark: "name", time: "time", flops_per_second: "flops" };
     offer("roofline", { ...timed, flops_per_byte: "intensity", share: "share", bound: "bound" }, view.roofline);
-    offer("ladders", { ...timed, gain: "gain" }, Object.values(view.ladders).flat());
-    offer("vendor", { ...timed, vendor_time: "vendor_time", vendor_ratio: "ratio", vendor: "vendor" }, view.vendor);
+    offer("ladders", { ...timed, gain: "gain", status: "status" }, Object.values(view.ladders).flat());
+    offer("vendor", { ...timed, vendor_time: "vendor_time", vendor_ratio: "ratio", vendor: "vendor", commit: "source", outdated: "outdated" }, view.vendor);
     const trials = view.tuning.flatMap((task) => task.trials.map((trial) => [task.name, ...trial]));
     offer("tuning", { task: 0, trial: 1, time: 2, best: 3, error: 4 }, trials);
   });

@@ -19,7 +19,7 @@ globalThis.roofline = (points, width, c) => {
     x: [10 ** left, flops / bytes, 10 ** right],
     y: [bytes * 10 ** left, flops, flops],
     mode: "lines+text",
-    text: ["", "", Charts.text([[...precisions].join(", "), width > 600 ? Units.value(flops, "FLOP/s") : ""].filter(Boolean).join(": "))],
+    text: ["", "", Labels.text([[...precisions].join(", "), width > 600 ? Units.value(flops, "FLOP/s") : ""].filter(Boolean).join(": "))],
     textposition: "top left",
     marker: { size: 6 },
     line: { color: c.neutral, width: 1.25 },
@@ -30,16 +30,18 @@ globalThis.roofline = (points, width, c) => {
   const dots = groups.map((group, index) => {
     const own = points.filter((point) => point.group === group);
     return {
-      name: Charts.text(group),
+      name: Labels.text(group),
       mode: "markers",
       x: own.map((point) => point.intensity),
       y: own.map((point) => point.flops),
       customdata: own.map((point) => point.url),
-      text: own.map((point) => [
-        `<b>${Charts.text(point.name)}</b>`,
-        `${Units.value(point.flops, "FLOP/s")} at ${Units.value(point.intensity, "FLOP/B")}`,
-        ...(point.share ? [`${(100 * point.share).toFixed(0)}% of the roof`] : []),
-      ].join("<br>")),
+      text: own.map((point) => Labels.hover(
+        width,
+        Units.value(point.flops, "FLOP/s"),
+        `at ${Units.value(point.intensity, "FLOP/B")}`,
+        point.share && `${Units.value(100 * point.share, "%", { digits: 2 })} of the roof`,
+        point.name,
+      )),
       marker: { ...Charts.series(index), size: 9, opacity: 0.85, line: { color: c.card, width: 1 } },
       hoverinfo: "text",
     };

@@ -18,11 +18,10 @@ globalThis.Timeline = class {
     return column === this.hashes.findLastIndex(starts) ? column : -1;
   }
 
-  hover(column) {
+  // The lines of a tooltip.
+  about(column) {
     const subject = [...this.subjects[column]];
-    const room = Math.min(72, Math.floor(innerWidth / 11));
-    const clipped = subject.length > room ? `${subject.slice(0, room - 1).join("")}…` : subject.join("");
-    return `${Charts.text(clipped)}<br>${this.short(column)} · ${this.dates[column]}`;
+    return [`${this.short(column)} · ${this.dates[column]}`, subject.length > 72 ? `${subject.slice(0, 71).join("")}…` : subject.join("")];
   }
 
   // Ticks are named by us: Plotly would read a hash such as 1234e56 as a number.
@@ -39,10 +38,11 @@ globalThis.Timeline = class {
     };
   }
 
+  // The name of the data file with these commits' report, if the site has one.
   report(base, head, testbed) {
     const wanted = [this.hashes[base], this.hashes[head], testbed];
     const found = this.reports.find((report) => wanted.every((part, index) => report[index] === part));
-    return found && Data.root + found[3];
+    return found?.[3];
   }
 
   compareUrl(base, head, testbed) {

@@ -3,38 +3,44 @@ globalThis.showTrends = (groups, timeline) => {
   "use strict";
   const LEAST_SPAN = 0.06; // a flat history must look flat
 
-  function build(group, c) {
-    const x = [...group.at];
+  function build(group, width, c) {
     const times = group.trend.some((ratio) => ratio >= 2);
-    const y = Array.from(group.trend, (ratio) => (times ? ratio : 100 * (ratio - 1)));
-    const [low, high] = [y.reduce((a, b) => Math.min(a, b)), y.reduce((a, b) => Math.max(a, b))];
+    const values = Array.from(group.trend, (ratio) => (times ? ratio : 100 * (ratio - 1)));
+    const [low, high] = [values.reduce((a, b) => Math.min(a, b)), values.reduce((a, b) => Math.max(a, b))];
     const pad = Math.max(0.12 * (high - low), ((times ? 1 : 100) * LEAST_SPAN - (high - low)) / 2);
-    const ends = [x[0], x.at(-1)];
+    // A null breaks the line at a gap.
+    const points = [...group.at.keys()].flatMap((index) => (group.gaps.includes(index) ? [null, index] : [index]));
+    const each = (of) => points.map((index) => (index === null ? null : of(index)));
+    const x = each((index) => group.at[index]);
+    const ends = [group.at[0], group.silent ? timeline.last : group.at.at(-1)];
     return {
       data: [{
-        x, y,
+        x,
+        y: each((index) => values[index]),
         mode: x.length > 30 ? "lines" : "lines+markers",
         line: { color: c.accent, width: x.length > 300 ? 1 : 1.75 },
         marker: { size: 4 },
-        fill: "tozeroy",
+        fill: group.gaps.length ? "none" : "tozeroy",
         fillcolor: Charts.faint(c.accent, 0.1),
-        text: x.map((column, index) => `<b>${Units.ratio(group.trend[index])}</b><br>${timeline.hover(column)}`),
+        text: each((index) => Labels.hover(width, Units.ratio(group.trend[index]), timeline.short(group.at[index]), timeline.about(group.at[index])[1])),
         hoverinfo: "text",
       }],
       click: ({ pointIndex }) => {
-        if (pointIndex) location.href = timeline.compareUrl(x[pointIndex - 1], x[pointIndex], group.testbed);
+        const index = points[pointIndex];
+        if (index) location.href = timeline.compareUrl(group.at[index - 1], group.at[index], group.testbed);
       },
       layout: {
-        hovermode: "x",
+        hoverdistance: 120,
         margin: { l: 8, r: 24, t: 6, b: 20 },
         xaxis: { ...timeline.axis(...ends, 0), ticktext: ends.map((column) => timeline.short(column)) },
-        yaxis: { range: [times ? 0 : low - pad, high + pad], ticksuffix: times ? "× " : "% ", nticks: 5, zeroline: true, zerolinecolor: c.line },
+        yaxis: { ...Charts.valueAxis([times ? 0 : low - pad, high + pad], times ? "×" : "%", 4), zeroline: true, zerolinecolor: c.line },
       },
     };
   }
 
   for (const figure of document.querySelectorAll("[data-group]")) {
-    Charts.show(figure.querySelector(".chart"), (c) => build(groups[figure.dataset.group], c));
+    const chart = figure.querySelector(".chart");
+    Charts.show(chart, (c) => build(groups[figure.dataset.group], chart.clientWidth, c));
   }
   Csv.offer("trends-csv", "trends", () => [
     ["group", "testbed", "commit", "subject", "ratio"],

@@ -1,0 +1,53 @@
+"""The words for a history's changes that the terminal, the dashboard and issues share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from perftrack.analysis.compare.comparison import format_ratio
+from perftrack.analysis.history.changes import Change
+from perftrack.analysis.history.tracks import Move, Track
+from perftrack.report import wording
+from perftrack.units import format_value
+
+
+def change_size(change: Change) -> str:
+    if change.ratio is not None:
+        return format_ratio(change.ratio)
+    return "from 0" if change.before == 0 else level_change(change)
+
+
+def level_change(change: Change) -> str:
+    unit = change.series.entry.unit
+    return f"{format_value(change.before, unit)} → {format_value(change.after, unit)}"
+
+
+def place_of(change: Change) -> str:
+    if change.gradual:
+        return f"over {change.previous[:7]}..{change.commit[:7]}"
+    return f"at {change.commit[:7]}"
+
+
+def worst_of(moves: Sequence[Move], noun: str) -> str:
+    track, change = max(moves, key=lambda move: move[1].effect)
+    title = wording.clip(wording.titled(track.name, track.metric), 90)
+    worst = f"{title}, {change_size(change)} {place_of(change)}"
+    return wording.count(len(moves), noun) + (": " if len(moves) == 1 else ", worst ") + worst
+
+
+def bisect_command(change: Change) -> str:
+    only = wording.filter_for(change.series.name)
+    return f"perftrack bisect {change.previous[:12]} {change.commit[:12]} {only}"
+
+
+def unresolved_names(moves: Sequence[Move]) -> list[str]:
+    """The names of those that are still unresolved."""
+    return [track.name for track, change in moves if change in track.unresolved]
+
+
+def age_of(commits: int) -> str:
+    return f"{wording.count(commits, 'commit')} ago"
+
+
+def absence_of(track: Track) -> str:
+    return f"{track.absence}, with its last result {age_of(track.age)}"

@@ -1,0 +1,107 @@
+"""The words for triage: what each entry did, why a change is closed, and the lines to paste."""
+
+from __future__ import annotations
+
+import glob
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from perftrack.analysis.compare.comparison import format_ratio
+from perftrack.analysis.history.changes import Change
+from perftrack.analysis.history.handovers import Handover
+from perftrack.analysis.history.tracks import Track
+from perftrack.config import FILE_NAME
+from perftrack.report.wording import count
+from perftrack.triage import Exclusion, KnownChange, Mute
+
+_MOST_NAMES = 20
+_ESCAPED = re.compile('["\\\\\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]')
+
+
+@dataclass(frozen=True)
+class TriageUse:
+    """An entry of perftrack.toml, and how many runs, changes or benchmarks it matched."""
+
+    entry: tuple[str, str] | Exclusion | KnownChange | Mute  # a tuple is a rename
+    matched: int
+
+    @property
+    def cells(self) -> tuple[str, str, str, str]:
+        """What was done, to what, to how many, and why."""
+        match self.entry:
+            case Exclusion(run, commits, testbed, reason):
+                what = f"run {run}" if run else f"commits {commits}"
+                where = f" on {testbed}" if testbed else ""
+                return "excluded", what + where, count(self.matched, "run"), reason
+            case KnownChange(commit, globs, reason):
+                what = f"{', '.join(globs)} at {commit}"
+                return "known", what, count(self.matched, "change"), reason
+            case Mute(globs, reason, until):
+                what = ", ".join(globs) + (f" until {until}" if until else "")
+                return "muted", what, count(self.matched, "benchmark"), reason
+            case (old, new):
+                return "renamed", f"{old} → {new}", count(self.matched, "benchmark"), ""
+
+    @property
+    def warning(self) -> str | None:
+        kind, what, *_ = self.cells
+        table = {"excluded": "[[exclude]]", "known": "[[known]]", "muted": "[[mute]]"}
+        subject = f"{FILE_NAME}: the {table.get(kind, '[renamed]')} entry for {what}"
+        if isinstance(self.entry, Mute) and self.entry.expired:
+            return f"{subject} has expired; delete it or move its date"
+        return None if self.matched else f"{subject} matches nothing; correct or delete it"
+
+
+def change_notes(track: Track, change: Change) -> list[str]:
+    """Why a change is closed, and what a pair found."""
+    notes = []
+    resolution, pair = track.resolutions.get(change), change.pair
+    size = format_ratio(pair.ratio) if pair and pair.ratio is not None else "no ratio"
+    if resolution:
+        notes.append(
+            {
+                "undone": "A later change undid it.",
+                "accepted": "Accepted by a commit trailer.",
+                "known": f"Known: {resolution.reason}",
+                "muted": f"Muted: {resolution.reason}",
+                "machine": f"The machine made it: as a pair, the commits differ by {size}.",
+            }[resolution.kind]
+        )
+    if pair and pair.verdict == "regressed":
+        notes += [f"Measured as a pair, it regressed by {size}.", *pair.notes]
+    elif pair and not change.refuted:
+        notes.append(f"A pair did not settle it: {pair.verdict}, {size}.")
+    return notes
+
+
+def known_lines(commit: str, names: Iterable[str]) -> str:
+    reason = _string("say why this is intended")
+    return f'[[known]]\ncommit = "{commit[:12]}"\nbenchmarks = {_globs(names)}\nreason = {reason}'
+
+
+def mute_lines(names: Iterable[str]) -> str:
+    reason = _string("say why this cannot be trusted")
+    return f"[[mute]]\nbenchmarks = {_globs(names)}\nreason = {reason}"
+
+
+def renamed_lines(handovers: Sequence[Handover]) -> str:
+    return "\n".join(["[renamed]", *(f"{_string(h.old)} = {_string(h.new)}" for h in handovers)])
+
+
+def handover_sentence(handover: Handover, commits: Sequence[str]) -> str:
+    size = "" if handover.ratio is None else f" ({format_ratio(handover.ratio)})"
+    at = commits[handover.position][:7]
+    return f"{handover.old} ends at {at}, where {handover.new} begins{size}."
+
+
+def _globs(names: Iterable[str]) -> str:
+    globs = [_string(glob.escape(name)) for name in dict.fromkeys(names)]
+    if len(globs) > _MOST_NAMES:
+        return "[\n" + "".join(f"  {each},\n" for each in globs) + "]"
+    return globs[0] if len(globs) == 1 else f"[{', '.join(globs)}]"
+
+
+def _string(text: str) -> str:
+    """As TOML writes it."""
+    return '"' + _ESCAPED.sub(lambda found: f"\\u{ord(found[0]):04x}", text) + '"'

@@ -1,0 +1,115 @@
+"""The limits, mutes and exclusions that count for one comparison.
+
+They are the checkout's, less those that the commits between the two sides add or loosen. A change
+could otherwise waive itself by an edit of perftrack.toml.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from perftrack.analysis.compare.comparison import Comparison, Row
+from perftrack.analysis.compare.rows import worst_first
+from perftrack.analysis.history.waivers import mute_of
+from perftrack.analysis.notes import NoteKind, note
+from perftrack.analysis.renames import covers
+from perftrack.config import FILE_NAME, Config, matches, parse_config
+from perftrack.errors import PerftrackError
+from perftrack.triage import Exclusion, KnownChange, Triage
+from perftrack.workflows.project import Project
+
+
+@dataclass(frozen=True)
+class Rules:
+    current: Config
+    base: Config
+    head: Config
+
+    @classmethod
+    def between(cls, project: Project, base: str | None, head: str | None) -> Rules:
+        """Sides that git does not know have no commits between them."""
+        repo, current = project.repo, project.config
+        if not (repo and base and head and repo.resolve(base) and repo.resolve(head)):
+            return cls(current, current, current)
+        return cls(current, _config_at(project, base), _config_at(project, head))
+
+    @property
+    def new_exclusions(self) -> list[Exclusion]:
+        added = set(self.head.triage.exclusions) - set(self.base.triage.exclusions)
+        return [entry for entry in self.current.triage.exclusions if entry in added]
+
+    @property
+    def triage(self) -> Triage:
+        """An exclusion that was widened counts as it was."""
+        triage, new = self.current.triage, self.new_exclusions
+        kept = [entry for entry in triage.exclusions if entry not in new]
+        kept += [e for e in self.base.triage.exclusions if new and e not in triage.exclusions]
+        return replace(triage, exclusions=tuple(kept))
+
+    @property
+    def limits(self) -> Mapping[str, float]:
+        """The checkout's, with each entry that the commits touched as it was in the base."""
+        base, head, current = self.base.limits, self.head.limits, self.current.limits
+        if list(base.items()) == list(head.items()):
+            return current
+        chosen = {
+            glob: (base if head.get(glob) == current.get(glob) else current).get(glob)
+            for glob in {**base, **current}
+        }
+        return {glob: limit for glob, limit in chosen.items() if limit is not None}
+
+    def apply(
+        self, compare: Callable[[Mapping[str, float]], Comparison], known: Sequence[KnownChange]
+    ) -> Comparison:
+        """Compare under these rules. `known` are the entries for the commits between the sides."""
+        comparison, limits = compare(self.current.limits), self.limits
+        rows = list(comparison.rows)
+        if list(limits.items()) != list(self.current.limits.items()):
+            # Whichever limit is stricter decides, so one that was tightened counts at once.
+            failing = {(r.name, r.metric): r for r in compare(limits).rows if r.fails}
+            rows = [
+                self._over_old_limit(failing[key])
+                if not row.fails and (key := (row.name, row.metric)) in failing
+                else row
+                for row in rows
+            ]
+        rows = [self._triaged(row, known) for row in rows]
+        return replace(comparison, rows=tuple(sorted(rows, key=worst_first)))
+
+    def _over_old_limit(self, row: Row) -> Row:
+        base, head = self.base.limits, self.head.limits
+        globs = [glob for glob in {**head, **base} if matches(glob, row.name)]
+        glob = next((g for g in globs if base.get(g) != head.get(g)), globs[0] if globs else "*")
+        said = note(NoteKind.NEW_RULE, table="limits", glob=glob, limit=head.get(glob))
+        return replace(row, notes=(said, *row.notes))
+
+    def _triaged(self, row: Row, known: Sequence[KnownChange]) -> Row:
+        if not (row.fails or row.notable):
+            return row
+        triage = self.current.triage
+        notes = [
+            note(NoteKind.KNOWN, commit=entry.commit, reason=entry.reason)
+            for entry in known
+            if covers(entry.benchmarks, row.name, triage)
+        ]
+        if mute := mute_of(row.name, triage):
+            was, now = (
+                mute_of(row.name, replace(triage, mutes=side.triage.mutes))
+                for side in (self.base, self.head)
+            )
+            if now and not was:
+                notes.append(note(NoteKind.NEW_RULE, table="mute", glob=", ".join(now.benchmarks)))
+            else:
+                notes.append(note(NoteKind.MUTED, reason=mute.reason))
+                row = replace(row, accepted=row.fails, notable=False)
+        return replace(row, notes=(*notes, *row.notes))
+
+
+def _config_at(project: Project, commit: str) -> Config:
+    """A file that cannot be read gives no rules."""
+    files = project.require_repo("a comparison").read_files(commit, project.root / FILE_NAME)
+    with suppress(PerftrackError):
+        return parse_config(next(iter(files.values()), b""))
+    return Config()
