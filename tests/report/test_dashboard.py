@@ -3,6 +3,7 @@
 import json
 import random
 import re
+import shutil
 import signal
 import time
 from http.client import HTTPConnection
@@ -90,13 +91,14 @@ def test_extreme_values_and_odd_details_still_give_a_site(repo, open_tab):
 
 
 def test_a_killed_build_leaves_no_worker_and_no_lock(planted, tmp_path):
+    shutil.rmtree(planted.repo.path / ".perftrack/cache/reports", ignore_errors=True)
     with planted.repo.start("dashboard", "--output", tmp_path) as build:
-        while build.poll() is None and not any(tmp_path.glob(".*/reports")):
+        while build.poll() is None and not any(tmp_path.glob(".*/data/reports")):
             time.sleep(0.01)
         build.kill()
         build.communicate()  # returns once no worker holds the pipes
     planted.repo.perftrack("dashboard", "--output", tmp_path)
-    assert (tmp_path / "index.html").exists() and not any(tmp_path.glob(".*/reports"))
+    assert (tmp_path / "index.html").exists() and not any(tmp_path.glob(".*/data/reports"))
 
 
 def test_outside_a_repository_the_page_says_why_it_is_empty(folder):
@@ -144,8 +146,9 @@ def verdicts_of_diff(planted, *sides):
 
 def test_a_stored_report_has_the_verdicts_of_diff(site, planted):
     base, head = planted.hashes[77], planted.hashes[p.AFTER_GAP_AT]
-    (report,) = site.glob(f"reports/{base[:12]}-{head[:12]}-*")
-    assert verdicts(report.read_text()) == verdicts_of_diff(planted, base, head)
+    (report,) = site.glob(f"data/reports/{base[:12]}-{head[:12]}-*")
+    _, html = json.loads(f"[{report.read_text().removeprefix('Data.put(')[:-3]}]")
+    assert verdicts(html) == verdicts_of_diff(planted, base, head)
 
 
 def test_serve_compares_any_pair_and_serves_only_the_site(planted, open_tab, tmp_path):
@@ -156,9 +159,9 @@ def test_serve_compares_any_pair_and_serves_only_the_site(planted, open_tab, tmp
             assert urlsplit(url).hostname == "127.0.0.1"
             tab = open_tab(url)
             page = tab.open("compare.html")
-            expect(page.get_by_label("Head")).not_to_have_value("")
+            expect(page.get_by_label("Head", exact=True)).not_to_have_value("")
             page.get_by_label("Base").fill("v1.0")
-            page.get_by_label("Head").fill("HEAD~5")
+            page.get_by_label("Head", exact=True).fill("HEAD~5")
             page.get_by_label("Testbed").select_option("h100")
             page.get_by_role("button", name="Compare").click()
             tab.chart("#ratio-chart")

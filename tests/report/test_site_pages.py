@@ -27,6 +27,7 @@ def test_the_overview_leads_with_what_is_wrong(tab, planted):
     assert page.locator("main section[id]").evaluate_all("all => all.map(s => s.id)") == [
         "broken",
         "open",
+        "renamed",
         "trends",
         "benchmarks",
     ]
@@ -48,8 +49,8 @@ def test_the_overview_leads_with_what_is_wrong(tab, planted):
     assert "Change 0" in tab.hover(".trend .chart", 0, 0)
 
     worst.get_by_role("link", name="Report").click()
-    expect(page.locator("#regressed h3")).to_have_text([p.SLOWED, p.MARKUP])
-    page.locator("#regressed h3 a").first.click()
+    expect(page.locator("[data-row]:has(.regressed) a")).to_have_text([p.SLOWED, p.MARKUP])
+    page.locator("#worst h3 a").click()
     expect(page.locator("h1")).to_have_text(p.SLOWED)
     page.get_by_role("link", name="Changes").click()
     expect(page.locator("h1")).to_have_text("7 changes at 6 commits")
@@ -99,7 +100,7 @@ def test_the_table_and_the_heat_map_follow_search_filters_and_order(tab, planted
     assert len(tab.download("#heat-csv")) == 3 * 60
 
     page.get_by_label("Commits", exact=True).select_option("")
-    assert "regressed at: =HYPERLINK() </script>" in tab.hover(HEAT, p.SLOWED_AT // 2, 2)
+    assert re.search(r"regressed at:.*=HYPERLINK\(\) </script>", tab.hover(HEAT, 30, 2))
     tab.click(HEAT, p.SLOWED_AT // 2, 2)
     expect(page.locator("#subject")).to_have_text(p.ODD_SUBJECT)
     expect(page.locator("h1")).to_have_text(p.SLOWED)
@@ -109,9 +110,9 @@ def test_a_history_shows_its_commits_and_leads_to_their_reports(tab, planted):
     page = tab.open(page_of(p.SLOWED))
     traces = tab.traces(HISTORY)
     values = traces[p.SLOWED]["y"]
-    assert values == pytest.approx([200] * 60 + [300] * 65, rel=0.02)
+    assert values == pytest.approx([2e-4] * 60 + [3e-4] * 65, rel=0.02)
     assert traces["changes"]["x"] == [p.SLOWED_AT]
-    assert 195 < min(traces["noise"]["y"]) < 200 < max(traces["noise"]["y"]) < 205
+    assert 195e-6 < min(traces["noise"]["y"]) < 2e-4 < max(traces["noise"]["y"]) < 205e-6
     for marker in ("v1.0", "driver", "v2<b>"):
         expect(page.locator(HISTORY).get_by_text(marker, exact=True)).to_be_visible()
 
@@ -124,7 +125,7 @@ def test_a_history_shows_its_commits_and_leads_to_their_reports(tab, planted):
     page.get_by_label("Newer commit").press("Enter")
     assert tab.query == {"commit": slow[:12]}
     page.get_by_role("link", name="Compare with its parent").click()
-    expect(page.locator("h1")).to_contain_text("2 benchmarks regressed")
+    expect(page.locator("#report h1")).to_contain_text("2 benchmarks regressed")
 
     page = tab.open(page_of(p.BROKEN))
     traces = tab.traces(HISTORY)
@@ -138,7 +139,7 @@ def test_a_history_has_other_quantities_overlays_and_scales(tab, planted):
     ticks = tab.chart(HISTORY).locator(".ytick")
     page.get_by_label("Throughput").check()
     expect(ticks.first).to_contain_text("TFLOP/s")
-    assert tab.traces(HISTORY)[p.SLOWED]["y"][0] == pytest.approx(2 * 4096**3 / 2e8, rel=0.02)
+    assert tab.traces(HISTORY)[p.SLOWED]["y"][0] == pytest.approx(2 * 4096**3 / 2e-4, rel=0.02)
     page.get_by_label("vs vendor").check()
     expect(ticks.first).to_contain_text("×")
     assert tab.traces(HISTORY)[p.SLOWED]["y"][-1] == pytest.approx(232 / 300, rel=0.02)
@@ -148,7 +149,7 @@ def test_a_history_has_other_quantities_overlays_and_scales(tab, planted):
     expect(page.locator(".legendtext")).to_have_text(["h100", "a100"])
     page.get_by_label("Overlay").select_option("siblings")
     page.get_by_label("Log scale").check()
-    left, right = (tab.position(HISTORY, x, 50) for x in (19.5, 40.5))
+    left, right = (tab.position(HISTORY, x, 5e-5) for x in (19.5, 40.5))
     page.mouse.move(*left)
     page.mouse.down()
     page.mouse.move(*right, steps=4)
@@ -167,18 +168,17 @@ def test_a_history_has_other_quantities_overlays_and_scales(tab, planted):
 
 def test_other_pairs_get_ratios_and_the_command(tab, planted):
     page = tab.open("compare.html")
-    expect(page.get_by_label("Head")).not_to_have_value("")
+    expect(page.get_by_label("Head", exact=True)).not_to_have_value("")
     page.get_by_label("Base").fill("v1.0")
-    page.get_by_label("Head").fill(planted.hashes[-1][:7])
+    page.get_by_label("Head", exact=True).fill(planted.hashes[-1][:7])
     page.get_by_label("Testbed").select_option("h100")
     page.get_by_role("button", name="Compare").click()
-    expect(page.locator("#ratios tbody th").nth(1)).to_have_text(p.SLOWED)
-    expect(page.locator("#ratios tr", has_text=p.RESHAPED)).to_contain_text("workload changed")
-    expect(page.locator("#ratios .badge")).to_have_count(0)
+    expect(page.locator("#plain tbody th").nth(2)).to_have_text(p.SLOWED)
+    expect(page.locator("#plain tr", has_text=p.RESHAPED)).to_contain_text("workload changed")
 
     command = page.locator("#verdicts code").first.text_content().split()
     judged = planted.repo.perftrack(*command[1:], "--json").json()["rows"]
-    shown = {row["benchmark"].removeprefix("'"): row for row in tab.download("#csv")}
+    shown = {row["benchmark"].removeprefix("'"): row for row in tab.download("#ratios-csv")}
     assert shown[p.BROKEN]["head"] == "wrong"
     assert {name: float(row["ratio"] or 0) for name, row in shown.items()} == pytest.approx(
         {row["name"]: row["ratio"] or 0 for row in judged}
@@ -188,7 +188,7 @@ def test_other_pairs_get_ratios_and_the_command(tab, planted):
     expect(page.locator("#problem")).to_contain_text("$(x)';<b> is not the hash or tag")
     expect(page.locator("#verdicts")).to_contain_text("perftrack diff '$(x)'\\'';<b>' ")
     page.locator("#recent .outcome a").first.click()
-    expect(page.locator("h1")).to_contain_text("1 benchmark broke")
+    expect(page.locator("#report h1")).to_contain_text("1 benchmark broke")
 
 
 def test_the_kernel_views(tab):
@@ -222,19 +222,21 @@ def test_the_kernel_views(tab):
     expect(page.locator("h1")).to_have_text(p.SLOWED)
 
 
-def every_page(site):
-    report = min((site / "reports").iterdir()).name
+def every_page():
     top = [f"{name}.html" for name in ("index", "changes", "kernels", "compare")]
-    return [*top, page_of(p.SLOWED), page_of(p.MARKUP), f"reports/{report}"]
+    return [*top, page_of(p.SLOWED), page_of(p.MARKUP)]
 
 
-def test_every_page_fits_a_phone_and_keeps_the_chosen_theme(open_tab, site, sub_path):
+def test_every_page_fits_a_phone_and_keeps_the_chosen_theme(open_tab, planted, sub_path):
     tab = open_tab(sub_path, viewport={"width": 360, "height": 740}, color_scheme="dark")
     page = tab.open("changes.html")
     expect(page.locator("body")).to_have_css("background-color", "rgb(15, 18, 24)")
     page.locator("#theme").press("Enter")
-    for path in every_page(site):
+    pairs = [(planted.hashes[p.SLOWED_AT - 1], planted.hashes[at]) for at in (p.SLOWED_AT, -1)]
+    for path in every_page() + [f"compare.html?base={a}&head={b}" for a, b in pairs]:
         tab.open(path)
+        if "?" in path:
+            page.locator("main tbody tr").first.wait_for()
         expect(page.locator("body")).to_have_css("background-color", "rgb(246, 247, 249)")
         if page.locator(".chart").count():
             tab.chart(".chart")
@@ -243,7 +245,7 @@ def test_every_page_fits_a_phone_and_keeps_the_chosen_theme(open_tab, site, sub_
 
 def test_headlines_and_tables_read_without_javascript(open_tab, site):
     tab = open_tab(f"{site.as_uri()}/", java_script_enabled=False)
-    for path in every_page(site):
+    for path in every_page():
         page = tab.open(path)
         expect(page.locator("h1")).to_be_visible()
         expect(page.locator("main :is(tbody tr, .event):visible").first).to_be_visible()

@@ -90,8 +90,8 @@ def _row(
                 "from": site.column(change.span.base),
                 "to": site.column(change.position),
                 "verdict": change.verdict,
-                "text": f"{change_size(change)} {place_of(change)}"
-                + (", by the machine" if change.refuted else ""),
+                "text": f"{change_size(change)} {place_of(change)}",
+                "refuted": change.refuted,
             }
             for change in changes
         ],

@@ -9,6 +9,7 @@ globalThis.Ratios = (() => {
     regressed: ["▲ confirmed change", "bad"],
     unusual: ["? beyond its usual noise", "unsure"],
     improved: ["▼ confirmed change", "good"],
+    machine: ["≠ the machine's change", ""],
     fixed: ["✓ fixed", "good"],
     incomparable: ["≠ the workload changed", ""],
     added: ["+ only in the head", ""],
@@ -51,6 +52,7 @@ globalThis.Ratios = (() => {
     const found = { ratio, worse, fromZero: before === 0 && after > 0, detail: between.map((change) => change.text).join("; ") };
     // Changes that cancel out, or that the two runs do not show, do not account for the row.
     const explained = between.some((change) => (change.verdict === "regressed") === (worse > 0) === (columns[0] < columns[1]));
+    if (explained && !usual && between.every((change) => change.refuted)) return { ...found, kind: "machine" };
     if (explained && size && !(usual && (between.length > 1 || head.paired))) return { ...found, kind: worse > 0 ? "regressed" : "improved", between };
     return { ...found, kind: usual ? "noise" : row.usual === null ? "unknown" : "unusual" };
   }
