@@ -1,5 +1,6 @@
 // The chart theme. `Charts.show(element, build)` draws `build(colours)`, which gives Plotly's
 // {data, layout}, once the element is in view, and again when the theme or its width changes.
+// A trace has a tooltip if it has `tip(index)`, which gives the lines for one of its points.
 globalThis.Charts = (() => {
   "use strict";
   const CONFIG = { displayModeBar: false, showSendToCloud: false, showTips: false, typesetMath: false, doubleClick: false, showAxisDragHandles: false };
@@ -32,7 +33,7 @@ globalThis.Charts = (() => {
     const axis = { gridcolor: c.grid, linecolor: c.line, zeroline: false, automargin: true, fixedrange: true };
     if (layout.height) element.style.height = `${layout.height}px`;
     Object.assign(chart, { stale: false, width: element.clientWidth });
-    Plotly.react(element, data, {
+    Plotly.react(element, data.map((trace) => ({ ...trace, hoverinfo: trace.tip ? "none" : "skip" })), {
       width: element.clientWidth,
       height: element.clientHeight,
       paper_bgcolor: "rgba(0,0,0,0)",
@@ -42,13 +43,14 @@ globalThis.Charts = (() => {
       showlegend: false,
       hovermode: "closest",
       dragmode: false,
-      hoverlabel: { align: "left", bgcolor: c.card, bordercolor: c.line, font: { family: c.sans, color: c.text } },
       ...layout,
       xaxis: { ...axis, ...layout.xaxis },
       yaxis: { ...axis, ...layout.yaxis },
     }, CONFIG);
     element.classList.toggle("clickable", Boolean(click));
-    for (const event of ["plotly_click", "plotly_relayout"]) element.removeAllListeners(event);
+    for (const event of ["plotly_click", "plotly_relayout", "plotly_hover", "plotly_unhover"]) element.removeAllListeners(event);
+    element.on("plotly_hover", ({ points: [point], event }) => Tooltip.show(element, data[point.curveNumber].tip(point.pointNumber), event));
+    element.on("plotly_unhover", Tooltip.hide);
     if (click) element.on("plotly_click", (event) => click(event.points[0]));
     if (zoom) element.on("plotly_relayout", (event) => zoom(event["xaxis.range[0]"], event["xaxis.range[1]"]));
   }

@@ -25,7 +25,7 @@ globalThis.showReport = () => {
       add("samples", sampled ? "Samples, with each process's median" : "Values", (width, c) => DiffCharts.samples(row, width, c));
     }
     if (row.history.length > 1) {
-      add("history", `Recent history${row.head ? ", then the head" : ""}`, (width, c) => DiffCharts.history(row, commits, width, c));
+      add("history", `Recent history${row.head ? ", then the head" : ""}`, (_, c) => DiffCharts.history(row, commits, c));
     }
   }
 

@@ -15,14 +15,12 @@ globalThis.DiffCharts = (() => {
         x: side.samples.flat(),
         y: side.samples.flatMap((process, index) => process.map(() => lane(index))),
         marker: { color, size: 5, opacity: 0.3 },
-        hoverinfo: "skip",
       }, {
         mode: "markers",
         x: centres,
         y: centres.map((_, index) => lane(index)),
-        text: centres.map((value) => Labels.hover(width, Units.value(value, row.unit))),
+        tip: (index) => [Units.value(centres[index], row.unit)],
         marker: { color, size: lanes > 1 ? 7 : 11, line: { color: c.card, width: 1 } },
-        hoverinfo: "text",
       }];
     });
     const lone = !sides.some(([side]) => side.samples.flat().length > 1);
@@ -37,14 +35,13 @@ globalThis.DiffCharts = (() => {
     };
   }
 
-  function history(row, commits, width, c) {
+  function history(row, commits, c) {
     const points = [...row.history.map(([at, value]) => [commits[at], value]), ...(row.head ? [["head", row.head.value]] : [])];
     const past = row.history.length;
     const trace = (from, to, style) => ({
       x: points.slice(from, to).map((_, index) => from + index),
       y: points.slice(from, to).map(([, value]) => value),
-      text: points.slice(from, to).map(([commit, value]) => Labels.hover(width, Units.value(value, row.unit), commit)),
-      hoverinfo: "text",
+      tip: (index) => [Units.value(points[from + index][1], row.unit), points[from + index][0]],
       ...style,
     });
     const mark = Charts.mark(row.verdict, c);
@@ -52,7 +49,7 @@ globalThis.DiffCharts = (() => {
     return {
       data: [
         trace(0, past, { mode: "lines+markers", line: { color: c.accent, width: 1.5 }, marker: { size: 4 } }),
-        trace(past - 1, past + 1, { mode: "lines", line: { color: mark.color, width: 1.5, dash: "dot" }, hoverinfo: "skip" }),
+        trace(past - 1, past + 1, { mode: "lines", line: { color: mark.color, width: 1.5, dash: "dot" }, tip: null }),
         trace(past, past + 1, { mode: "markers", marker: { ...mark, size: 10 } }),
       ],
       layout: {
@@ -82,8 +79,7 @@ globalThis.DiffCharts = (() => {
         },
         marker: { ...mark, size: named || ["regressed", "improved"].includes(verdict) ? 9 : 5 },
         customdata: points.map((p) => p.index),
-        text: points.map((p) => Labels.hover(width, `${p.label}, ${verdict}`, p.name)),
-        hoverinfo: "text",
+        tip: (index) => [`${points[index].label}, ${verdict}`, points[index].name],
       };
     });
     // The scale follows the ratios: one enormous interval must not flatten the rest.

@@ -1,9 +1,6 @@
 // Text inside charts, which cannot wrap or scroll by itself.
 globalThis.Labels = (() => {
   "use strict";
-  const CHARACTER_WIDTH = 7.5;
-  const MOST_NAME_LINES = 4;
-
   // Plotly reads labels as HTML.
   const text = (label) => label.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
   const tail = (letters, room) => (letters.length > room ? `…${letters.slice(1 - room).join("")}` : letters.join(""));
@@ -31,20 +28,5 @@ globalThis.Labels = (() => {
     return names.map((name) => labels.get(name));
   }
 
-  function wrap(line, room, most) {
-    const letters = [...line];
-    const lines = Array.from({ length: Math.ceil(letters.length / room) }, (_, k) => letters.slice(k * room, (k + 1) * room).join(""));
-    return lines.length <= most ? lines : [...lines.slice(0, most - 1), tail(letters, room)];
-  }
-
-  // A tooltip that fits beside its point in a chart of this width. The first line is bold, and
-  // long lines wrap, so that none pushes a value or a hash out of sight.
-  function hover(width, ...lines) {
-    const room = Math.min(64, Math.floor((width - 40) / 2 / CHARACTER_WIDTH));
-    const wrapped = (line) => wrap(line, room, MOST_NAME_LINES).map(text).join("<br>");
-    const [first, ...rest] = lines.filter(Boolean).map(wrapped);
-    return [`<b>${first}</b>`, ...rest].join("<br>");
-  }
-
-  return { text, shorten, hover };
+  return { text, shorten };
 })();

@@ -41,7 +41,6 @@ globalThis.HeatMap = class {
       x: points.map((point) => point.x),
       y: points.map((point) => point.y),
       marker: { symbol: Charts.mark(verdict, c).symbol, color: c.text, size: 8, line: { color: c.card, width: 0.5 } },
-      hoverinfo: "skip",
     };
   }
 
@@ -51,13 +50,13 @@ globalThis.HeatMap = class {
     return row.marks.find(inside) ?? [this.end(cell), ""];
   }
 
-  hover(row, cell, width) {
+  tip(row, cell) {
     const cost = this.cost(row, cell);
     const [column, event] = this.commitOf(row, cell);
     const commits = this.end(cell) - this.starts[cell] + 1;
     const size = cost === null ? "no value" : Units.ratio(Math.exp(cost));
     const over = commits > 1 ? `, the mean of ${commits} commits` : "";
-    return Labels.hover(width, size + over, row.title, event && `${event} at:`, ...this.timeline.about(column));
+    return [size + over, row.title, event && `${event} at:`, ...this.timeline.about(column)];
   }
 
   build(width, c) {
@@ -75,8 +74,7 @@ globalThis.HeatMap = class {
       data: [{
         type: "heatmap",
         z: rows.map((row) => starts.map((_, cell) => this.cost(row, cell, this.shades))),
-        text: rows.map((row) => starts.map((_, cell) => this.hover(row, cell, width))),
-        hoverinfo: "text",
+        tip: ([row, cell]) => this.tip(rows[row], cell),
         zmin: -HeatMap.FULL_COLOUR,
         zmax: HeatMap.FULL_COLOUR,
         colorscale: [

@@ -31,29 +31,28 @@ globalThis.HistoryChart = (() => {
   // The line is broken at a failure, at a new workload, and where the benchmark stopped reporting.
   function line(track, points, style, view) {
     const failed = track.failures.map(([column]) => column);
-    const [x, y, text] = [[], [], []];
+    const drawn = [];
     points.forEach((point, index) => {
       const before = points[index - 1];
       const apart = before && (before.segment !== point.segment || point.afterGap || point.index > before.index + 1);
-      if (apart || (before && failed.some((at) => at > before.x && at < point.x))) {
-        for (const list of [x, y, text]) list.push(null);
-      }
-      const change = point.change && `${point.change.verdict} by ${point.change.size}${point.change.start === null ? "" : ", gradually"}`;
-      const name = view.tracks.length > 1 && view.label(track);
-      x.push(point.x);
-      y.push(point.y);
-      text.push(Labels.hover(view.width, Units.value(point.y, view.plotted.unit), change, name, ...view.timeline.about(point.x)));
+      if (apart || (before && failed.some((at) => at > before.x && at < point.x))) drawn.push(null);
+      drawn.push(point);
     });
+    const [x, y] = ["x", "y"].map((axis) => drawn.map((point) => point && point[axis]));
+    function tip(index) {
+      const { change } = drawn[index];
+      const moved = change && `${change.verdict} by ${change.size}${change.start === null ? "" : ", gradually"}`;
+      return [Units.value(y[index], view.plotted.unit), moved, view.tracks.length > 1 && view.label(track), ...view.timeline.about(x[index])];
+    }
     // Without dots, a point that has no neighbour would not show at all.
     const lone = x.map((_, index) => (x[index - 1] ?? x[index + 1] ?? null) === null);
     const few = points.length <= view.width / ROOM_FOR_A_DOT;
     return {
-      x, y, text,
+      x, y, tip,
       showlegend: true,
       mode: few || lone.includes(true) ? "lines+markers" : "lines",
       line: { color: style.color, width: few ? 1.75 : 1 },
       marker: { ...style, size: few ? 5 : lone.map((alone) => (alone ? 5 : 0)), opacity: 1, line: { width: 0 } },
-      hoverinfo: "text",
     };
   }
 
@@ -65,7 +64,7 @@ globalThis.HistoryChart = (() => {
         const [left, right] = [Math.max(from, segment.at[cuts[piece]]) - 0.5, Math.min(to, segment.at[cut - 1]) + 0.5];
         return left >= right || !Number.isFinite(low + high) ? [] : [{
           name: "noise", x: [left, right, right, left], y: [low, low, high, high], mode: "none",
-          fill: "toself", fillcolor: Charts.faint(c.accent, 0.14), hoverinfo: "skip",
+          fill: "toself", fillcolor: Charts.faint(c.accent, 0.14),
         }];
       });
     }));
@@ -97,20 +96,18 @@ globalThis.HistoryChart = (() => {
         line: { color: c.card, width: 1.5 },
       },
       cliponaxis: false,
-      hoverinfo: "skip",
     };
   }
 
   // Failures and markers have no value, so they stand on an axis of their own, from 0 to 1.
-  function failures(track, { from, to, timeline, width }, c) {
+  function failures(track, { from, to, timeline }, c) {
     const inside = track.failures.filter(([column]) => column >= from && column <= to);
     return {
       name: "failures", yaxis: "y2", mode: "markers",
       x: inside.map(([column]) => column),
       y: inside.map(() => 0.03),
-      text: inside.map(([column, status]) => Labels.hover(width, status.replace("_", " "), ...timeline.about(column))),
+      tip: (index) => [inside[index][1].replace("_", " "), ...timeline.about(inside[index][0])],
       marker: { ...Charts.mark("broken", c), size: 9 },
-      hoverinfo: "text",
     };
   }
 
@@ -135,8 +132,7 @@ globalThis.HistoryChart = (() => {
         y: columns.map(() => 1),
         text: labels,
         textposition: "top left",
-        hovertext: columns.map((column) => Labels.hover(width, ...at(column).map((m) => m.detail ?? `tag ${m.label}`))),
-        hoverinfo: "text",
+        tip: (index) => at(columns[index]).map((marker) => marker.detail ?? `tag ${marker.label}`),
         marker: { size: 7, color: columns.map((x) => (isTag(x) ? c.neutral : c.unsure)), symbol: columns.map((x) => (isTag(x) ? "circle" : "diamond")) },
       },
       shapes: columns.slice(-100).map((x) => upright(x, { color: isTag(x) ? c.line : c.unsure, width: 1, dash: "dot" })),

@@ -3,7 +3,7 @@
   "use strict";
   const views = await Data.get("kernels");
 
-  function tuning({ trials, best }, width, c) {
+  function tuning({ trials, best }, c) {
     const worst = trials.reduce((most, [, time]) => Math.max(most, time), 0);
     const timed = trials.filter(([, time]) => time);
     const failed = trials.filter(([, time]) => !time);
@@ -13,22 +13,19 @@
         name: "trial", mode: "markers",
         x: timed.map(([at]) => at),
         y: timed.map(([, time]) => time),
-        text: timed.map(([at, time]) => `Trial ${at}: ${Units.value(time, "s")}`),
+        tip: (index) => [Units.value(timed[index][1], "s"), `Trial ${timed[index][0]}`],
         marker: { color: c.neutral, size: 5, opacity: 0.55 },
-        hoverinfo: "text",
       }, {
         name: "best so far", mode: "lines",
         x: since.map(([at]) => at),
         y: since.map(([, , least]) => least),
         line: { color: c.accent, width: 2, shape: "hv" },
-        hoverinfo: "skip",
       }, {
         name: "failed", mode: "markers", yaxis: "y2",
         x: failed.map(([at]) => at),
         y: failed.map(() => 0.97),
-        text: failed.map(([at, , , error]) => Labels.hover(width, `Trial ${at}`, error || "no time")),
+        tip: (index) => [`Trial ${failed[index][0]}`, failed[index][3] || "no time"],
         marker: { ...Charts.mark("broken", c), size: 7 },
-        hoverinfo: "text",
       }],
       layout: {
         height: 320,
@@ -52,7 +49,7 @@
     const select = panel.querySelector("select");
     select.value = task.name;
     select.oninput = () => update({ task: select.value });
-    Charts.show(curve, (c) => tuning(task, curve.clientWidth, c));
+    Charts.show(curve, (c) => tuning(task, c));
   }
 
   for (const table of document.querySelectorAll("table.sortable")) new Table(table);

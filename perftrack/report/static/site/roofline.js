@@ -23,7 +23,6 @@ globalThis.roofline = (points, width, c) => {
     textposition: "top left",
     marker: { size: 6 },
     line: { color: c.neutral, width: 1.25 },
-    hoverinfo: "skip",
     showlegend: false,
   }));
   const groups = [...new Set(points.map((point) => point.group))];
@@ -35,15 +34,12 @@ globalThis.roofline = (points, width, c) => {
       x: own.map((point) => point.intensity),
       y: own.map((point) => point.flops),
       customdata: own.map((point) => point.url),
-      text: own.map((point) => Labels.hover(
-        width,
-        Units.value(point.flops, "FLOP/s"),
-        `at ${Units.value(point.intensity, "FLOP/B")}`,
-        point.share && `${Units.value(100 * point.share, "%", { digits: 2 })} of the roof`,
-        point.name,
-      )),
+      tip: (at) => [
+        `${Units.value(own[at].flops, "FLOP/s")} at ${Units.value(own[at].intensity, "FLOP/B")}`,
+        own[at].share && `${Units.value(100 * own[at].share, "%", { digits: 2 })} of the roof`,
+        own[at].name,
+      ],
       marker: { ...Charts.series(index), size: 9, opacity: 0.85, line: { color: c.card, width: 1 } },
-      hoverinfo: "text",
     };
   });
   return {

@@ -20,8 +20,7 @@ globalThis.Timeline = class {
 
   // The lines of a tooltip.
   about(column) {
-    const subject = [...this.subjects[column]];
-    return [`${this.short(column)} · ${this.dates[column]}`, subject.length > 72 ? `${subject.slice(0, 71).join("")}…` : subject.join("")];
+    return [`${this.short(column)} · ${this.dates[column]}`, this.subjects[column]];
   }
 
   // Ticks are named by us: Plotly would read a hash such as 1234e56 as a number.

@@ -3,7 +3,7 @@ globalThis.showTrends = (groups, timeline) => {
   "use strict";
   const LEAST_SPAN = 0.06; // a flat history must look flat
 
-  function build(group, width, c) {
+  function build(group, c) {
     const times = group.trend.some((ratio) => ratio >= 2);
     const values = Array.from(group.trend, (ratio) => (times ? ratio : 100 * (ratio - 1)));
     const [low, high] = [values.reduce((a, b) => Math.min(a, b)), values.reduce((a, b) => Math.max(a, b))];
@@ -22,15 +22,14 @@ globalThis.showTrends = (groups, timeline) => {
         marker: { size: 4 },
         fill: group.gaps.length ? "none" : "tozeroy",
         fillcolor: Charts.faint(c.accent, 0.1),
-        text: each((index) => Labels.hover(width, Units.ratio(group.trend[index]), timeline.short(group.at[index]), timeline.about(group.at[index])[1])),
-        hoverinfo: "text",
+        tip: (at) => [Units.ratio(group.trend[points[at]]), ...timeline.about(x[at])],
       }],
       click: ({ pointIndex }) => {
         const index = points[pointIndex];
         if (index) location.href = timeline.compareUrl(group.at[index - 1], group.at[index], group.testbed);
       },
       layout: {
-        hoverdistance: 120,
+        hovermode: "x",
         margin: { l: 8, r: 24, t: 6, b: 20 },
         xaxis: { ...timeline.axis(...ends, 0), ticktext: ends.map((column) => timeline.short(column)) },
         yaxis: { ...Charts.valueAxis([times ? 0 : low - pad, high + pad], times ? "×" : "%", 4), zeroline: true, zerolinecolor: c.line },
@@ -40,7 +39,7 @@ globalThis.showTrends = (groups, timeline) => {
 
   for (const figure of document.querySelectorAll("[data-group]")) {
     const chart = figure.querySelector(".chart");
-    Charts.show(chart, (c) => build(groups[figure.dataset.group], chart.clientWidth, c));
+    Charts.show(chart, (c) => build(groups[figure.dataset.group], c));
   }
   Csv.offer("trends-csv", "trends", () => [
     ["group", "testbed", "commit", "subject", "ratio"],
