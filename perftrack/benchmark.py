@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import Any, Literal, overload
@@ -11,6 +11,10 @@ from typing import Any, Literal, overload
 Call = Callable[[], Any]
 Params = Mapping[str, Any]
 Config = Mapping[str, int | str]
+Setup = Callable[..., Any]
+"""Returns or yields a `Case` or a function, and may be `async`."""
+
+MOST_COMBINATIONS = 100_000
 
 
 class BuildError(Exception):
@@ -28,6 +32,8 @@ class Case:
     run: Call
     """Does the work once and returns its output."""
     _: KW_ONLY
+    reset: Call | None = None
+    """Restores the inputs. It is called before every call of `run`, and is not timed."""
     reference: Call | None = None
     """Returns the right output."""
     tolerance: float = 1e-5
@@ -49,7 +55,7 @@ class Case:
     def __post_init__(self) -> None:
         if not callable(self.run):
             raise TypeError(f"Case needs a function to time, not {type(self.run).__name__}")
-        for name in ("reference", "baseline", "baselines"):
+        for name in ("reset", "reference", "baseline", "baselines"):
             if (given := getattr(self, name)) is not None and not callable(given):
                 raise TypeError(f"{name} must be a function, not {type(given).__name__}")
         if self.device not in ("cpu", "cuda"):
@@ -74,13 +80,13 @@ class Search:
 class Benchmark:
     """A set-up function, with the parameter values to call it with."""
 
-    setup: Callable[..., Case | Call]
+    setup: Setup
     name: str | None = None
     params: Sequence[Params] = ({},)
     version: str | None = None
     search: Callable[..., Search] | None = None
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Case | Call:
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.setup(*args, **kwargs)
 
     def instances(self, prefix: str) -> Iterator[tuple[str, Params]]:
@@ -94,7 +100,7 @@ class Benchmark:
 
 
 @overload
-def benchmark(setup: Callable[..., Case | Call], /) -> Benchmark: ...
+def benchmark(setup: Setup, /) -> Benchmark: ...
 @overload
 def benchmark(
     *,
@@ -102,17 +108,19 @@ def benchmark(
     params: Mapping[str, Sequence[Any]] | Sequence[Params] | None = None,
     version: str | int | None = None,
     search: Callable[..., Search] | None = None,
-) -> Callable[[Callable[..., Case | Call]], Benchmark]: ...
+) -> Callable[[Setup], Benchmark]: ...
 def benchmark(
-    setup: Callable[..., Case | Call] | None = None,
+    setup: Setup | None = None,
     /,
     *,
     name: str | None = None,
     params: Mapping[str, Sequence[Any]] | Sequence[Params] | None = None,
     version: str | int | None = None,
     search: Callable[..., Search] | None = None,
-) -> Benchmark | Callable[[Callable[..., Case | Call]], Benchmark]:
+) -> Benchmark | Callable[[Setup], Benchmark]:
     """Declare a benchmark. The function sets it up, untimed, and returns what to time.
+
+    A function that yields it instead goes on afterwards, to tear it down.
 
     `params` maps each parameter to its values, and every combination runs; or it lists the
     combinations one by one. `name` may hold `{parameter}` fields. A new `version` starts a new
@@ -120,7 +128,7 @@ def benchmark(
     """
     combinations = _combinations(params or {})
 
-    def declare(function: Callable[..., Case | Call]) -> Benchmark:
+    def declare(function: Setup) -> Benchmark:
         label = None if version is None else str(version)
         return Benchmark(function, name, combinations, label, search)
 
@@ -129,8 +137,16 @@ def benchmark(
 
 def _combinations(params: Mapping[str, Sequence[Any]] | Sequence[Params]) -> list[Params]:
     if not isinstance(params, Mapping):
-        return list(params)
+        return _within_limit(params)
     for key, values in params.items():
         if isinstance(values, str) or not hasattr(values, "__iter__"):
             raise TypeError(f"params[{key!r}] must be a list of values, such as [{values!r}]")
-    return [dict(zip(params, row, strict=True)) for row in itertools.product(*params.values())]
+    rows = _within_limit(itertools.product(*map(_within_limit, params.values())))
+    return [dict(zip(params, row, strict=True)) for row in rows]
+
+
+def _within_limit(items: Iterable[Any]) -> list[Any]:
+    listed = list(itertools.islice(items, MOST_COMBINATIONS + 1))
+    if len(listed) > MOST_COMBINATIONS:
+        raise ValueError(f"params has more combinations than the limit of {MOST_COMBINATIONS:,}")
+    return listed

@@ -114,6 +114,8 @@ def _result_document(result: Result) -> Document:
         entry["value"] = float(metric.value)
         if metric.samples:
             entry["samples"] = [list(process) for process in metric.samples]
+        if metric.turns:
+            entry["turns"] = list(metric.turns)
         if metric.protocol:
             entry["protocol"] = metric.protocol
         metrics[name] = entry
@@ -241,7 +243,8 @@ def _checked_metric(name: str, entry: Any) -> Metric:
     else:
         raise PerftrackError(f'{where} needs "value" or "samples"')
     protocol = plain(_take(rest, "protocol", lambda given: given and isinstance(given, str)))
-    return Metric(unit.name, better, value, kept, plain(rest) if rest else {}, protocol)
+    turns = tuple(_take(rest, "turns", are_plain_times) or ())
+    return Metric(unit.name, better, value, kept, plain(rest) if rest else {}, protocol, turns)
 
 
 def _testbed(entry: Any) -> Testbed:

@@ -20,13 +20,19 @@ class Method:
     more than `time`, `[limits]` never tightens it, and the Python API returns it only on request.
     """
 
+    def limited(self, least: float, limit: float | None) -> float:
+        """The least effect of a change for the worse, given the team's limit."""
+        if limit is None:
+            return least
+        return max(least, limit) if self.secondary else limit
+
 
 WALL_CLOCK = "wall-clock"
 PEAK_ALLOCATED = "peak-allocated"
 PEAK_RESIDENT = "peak-resident"
 CACHEGRIND = "cachegrind"
 
-_MEMORY = Method(0.10, 2.0**20, secondary=True)
+_MEMORY = Method(0.10, 2.0**20, exact=True, secondary=True)
 _EPSILONS = {"float64": 2.0**-52, "float32": 2.0**-23, "float16": 2.0**-10, "bfloat16": 2.0**-7}
 
 
@@ -40,7 +46,10 @@ _METHODS = {
     PEAK_ALLOCATED: _MEMORY,
     PEAK_RESIDENT: _MEMORY,
     CACHEGRIND: Method(0.01, exact=True),
-    **{check_protocol(name): Method(9.0, eps, secondary=True) for name, eps in _EPSILONS.items()},
+    **{
+        check_protocol(name): Method(9.0, eps, exact=True, secondary=True)
+        for name, eps in _EPSILONS.items()
+    },
 }
 _DEFAULT = Method()
 

@@ -19,6 +19,9 @@ MEMORY = "memory"
 ERROR = "error"
 INSTRUCTIONS = "instructions"
 
+FIRST_CALL = "first_call"
+"""A metric's extra field: its least value, in any process, for the first call after the set-up."""
+
 # A flushed L2 measures something else than a warm one, so it has a name and a history of its own.
 COLD_SUFFIX = "@cold"
 
@@ -76,6 +79,10 @@ class Details(TypedDict, total=False):
     reported: dict[str, Any]  # another tool's figures, as it gave them
     placeholder: bool  # stands for a failed file, build or command, whose benchmarks are unknown
     command: str  # the name of the [[command]] that printed it
+    first_call_only: list[str]  # GPU kernels that the first call runs, and later ones do not
+    unfinished_work: bool  # a thread, task or child process was still at work after a call
+    host_waits: int  # how often a call waits for the GPU
+    other_streams: bool  # a call has GPU work that the current stream does not wait for
     builtin: bool  # measured from the installed suite, not from the repository's own code
 
 
@@ -89,6 +96,7 @@ class Metric:
     samples: Samples = ()
     extra: Fields = field(default_factory=dict)
     protocol: str | None = None  # how it was measured, where that is not the result's protocol
+    turns: tuple[float, ...] = ()  # one a round, from sharing the CPU with the pair's other side
 
     @classmethod
     def from_samples(

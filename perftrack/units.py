@@ -113,6 +113,8 @@ def conversion(source: str, target: str) -> float | None:
 
 def format_value(value: float, unit: str) -> str:
     """A value in the unit that reads best, such as `13.37 ms`."""
+    if unit == "B" and (power := sum(abs(value) >= 1024**k for k in range(1, 5))):
+        return f"{value / 1024**power:.4g} {'KMGT'[power - 1]}iB"
     if unit != "s" or value == 0:
         return f"{value:.4g} {unit}".rstrip()
     scale, name = next((s for s in _TIME_STEPS if abs(value) >= s[0]), _TIME_STEPS[-1])

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -202,6 +203,15 @@ def postgres():
         absent("PostgreSQL is not installed; run tests/fetch_services.sh")
     with running(programs) as server:
         yield server
+
+
+@pytest.fixture
+def valgrind(monkeypatch):
+    """On the PATH. `make test` installs it, and never skips."""
+    monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{ROOT}/.venv/services/valgrind/bin")
+    if not shutil.which("valgrind"):
+        absent = pytest.fail if os.environ.get("PERFTRACK_REQUIRE_SERVICES") else pytest.skip
+        absent("Valgrind is not installed; run tests/fetch_services.sh")
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])

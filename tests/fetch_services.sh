@@ -1,6 +1,6 @@
 #!/bin/sh
-# Installs the programs that the tests drive, if this machine lacks them: PostgreSQL, Chromium
-# and actionlint.
+# Installs the programs that the tests drive, if this machine lacks them: PostgreSQL, Chromium,
+# Valgrind and actionlint.
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -47,5 +47,7 @@ missing() {
 
 has_postgres || from_debian postgresql || from_conda_forge postgresql || missing PostgreSQL
 has_chromium || from_debian chromium || missing Chromium
+has valgrind || has .venv/services/valgrind/bin/valgrind || from_debian valgrind ||
+    from_conda_forge valgrind || missing Valgrind
 has actionlint || has .venv/services/actionlint/bin/actionlint || from_conda_forge actionlint ||
     echo "actionlint could not be installed, so its tests will be skipped" >&2

@@ -64,9 +64,15 @@ def wavering(levels, noise=0.005, seed=0):
     return [level and level * rng.lognormvariate(0, noise) for level in levels]
 
 
-def rows(done):
-    return {row["name"]: row for row in done.json()["rows"]}
+def rows(done, metric=None):
+    """By name. Without `metric`, the row of each benchmark's own figure."""
+    beside = ("wall_time", "memory", "error")
+    return {
+        row["name"]: row
+        for row in done.json()["rows"]
+        if (row["metric"] == metric if metric else row["metric"] not in beside)
+    }
 
 
-def verdicts(done):
-    return {name: row["verdict"] for name, row in rows(done).items()}
+def verdicts(done, metric=None):
+    return {name: row["verdict"] for name, row in rows(done, metric).items()}

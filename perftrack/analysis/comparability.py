@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from typing import Any
 
 from perftrack.analysis.notes import Note, NoteKind, note
@@ -18,7 +19,7 @@ def why_incomparable(base: Entry, head: Entry) -> Note | None:
     if base.version != head.version:
         old, new = base.version or "none", head.version or "none"
         return note(NoteKind.OTHER_VERSION, base=old, head=new)
-    if base.protocol and head.protocol and base.protocol != head.protocol:
+    if base.protocol and head.protocol and _family(base.protocol) != _family(head.protocol):
         return note(NoteKind.OTHER_PROTOCOL, base=base.protocol, head=head.protocol)
     if base.unit != head.unit and conversion(base.unit, head.unit) is None:
         return note(NoteKind.OTHER_UNIT, base=base.unit or "none", head=head.unit or "none")
@@ -36,6 +37,11 @@ def why_incomparable(base: Entry, head: Entry) -> Note | None:
     if base.builtin and head.builtin and base.builtin != head.builtin:
         return note(NoteKind.UPGRADED_KERNEL)
     return None
+
+
+def _family(protocol: str) -> str:
+    """Protocols between which the code itself chooses, by what it does, measure the same thing."""
+    return re.sub(r"^(cuda|check)-(graph|queued|events|b?float\d+)", r"\1", protocol)
 
 
 def _differ(old: Any, new: Any, tolerance: float) -> bool:

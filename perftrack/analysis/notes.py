@@ -35,19 +35,33 @@ class NoteKind(Enum):
     TOO_SMALL = auto()
     NOT_SIGNIFICANT = auto()
     WIDE_INTERVAL = auto()
+    TOOK_TURNS = auto()
+    CLEAR_OF_DOUBT = auto()
+    PROCESSES_DISAGREE = auto()
+    IDENTICAL = auto()
+    WORSE_ANYWAY = auto()
     OVER_LIMIT = auto()
     WITHIN_LIMIT = auto()
     ACCEPTED = auto()
+    # Why a gain may be none.
+    UNFINISHED_WORK = auto()
+    KERNELS_RUN_ONCE = auto()
+    SLOW_FIRST_CALL = auto()
     # The machine's part.
     MACHINE_DIFFERS = auto()
     BEYOND_SHIFT = auto()
     WITHIN_SHIFT = auto()
+    AGAINST_SHIFT = auto()
     # What differs between the sides.
     CHANGED = auto()
+    NEW_PROTOCOL = auto()
     SAME_MACHINE_CODE = auto()
     OTHER_MACHINE_CODE = auto()
     SAME_SOURCE = auto()
     OTHER_GENERATED_SOURCE = auto()
+
+
+FALSE_GAINS = (NoteKind.UNFINISHED_WORK, NoteKind.KERNELS_RUN_ONCE, NoteKind.SLOW_FIRST_CALL)
 
 
 @dataclass(frozen=True, slots=True)

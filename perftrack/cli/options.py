@@ -76,3 +76,10 @@ Scheduler = Annotated[
         "--scheduler", metavar="ADDRESS", help="Measure on the workers of this Dask scheduler."
     ),
 ]
+Count = Annotated[
+    bool,
+    typer.Option("--count", help="Count instructions under Valgrind, in place of timing."),
+]
+NoExplain = Annotated[
+    bool, typer.Option("--no-explain", help="Do not profile the benchmarks that regressed.")
+]

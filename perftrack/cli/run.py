@@ -42,6 +42,8 @@ def command(
         bool, typer.Option("--baselines", help="Also time the vendor library.")
     ] = False,
     cold: options.Cold = False,
+    count: options.Count = False,
+    no_explain: options.NoExplain = False,
     output: Annotated[
         Path | None, typer.Option("--output", metavar="FILE", help="Also write the run document.")
     ] = None,
@@ -83,6 +85,8 @@ def command(
         quick=quick,
         baselines=baselines,
         cold=cold,
+        count=count,
+        explain=not no_explain,
         processes=processes,
         timeout=timeout,
         budget=budget,

@@ -11,6 +11,7 @@ Backend = Literal["cuda", "cpu"]
 
 PROCESSES = 10
 QUICK_PROCESSES = 3
+COUNT_PROCESSES = 2  # the second shows whether the count repeats
 TIMEOUT_SECONDS = 60.0
 
 
@@ -25,6 +26,8 @@ class Settings:
     quick: bool = False
     baselines: bool = False
     cold: bool = False
+    count: bool = False
+    """Instructions, in place of all timing."""
     processes: int = PROCESSES
     timeout: float | None = None
     testbed: str | None = None
@@ -33,7 +36,7 @@ class Settings:
     @property
     def on_gpu(self) -> bool:
         """Whether the testbed is the GPU. It does not depend on which benchmarks are selected."""
-        return self.gpu is not None and self.backend != "cpu"
+        return self.gpu is not None and self.backend != "cpu" and not self.count
 
     def selects(self, name: str) -> bool:
         return not self.filters or any(self.covers(glob, name) for glob in self.filters)

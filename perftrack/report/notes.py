@@ -1,10 +1,11 @@
 """The sentence for each kind of note."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from perftrack.analysis.compare.comparison import format_ratio, ratio_of
 from perftrack.analysis.notes import Note
 from perftrack.analysis.notes import NoteKind as Kind
+from perftrack.report.symbols import short_name
 from perftrack.units import format_value
 
 _FAILURES = {
@@ -14,6 +15,16 @@ _FAILURES = {
     "timeout": "timed out",
     "skipped": "was skipped",
 }
+_PROTOCOL_CAUSES = {
+    "waits": "It now waits for the GPU, so launch latency is part of its time",
+    "streams": "It now has work on another stream, and all streams are counted",
+    "uncaptured": "It can no longer be captured in a CUDA graph",
+    "hidden": "More of its launch latency can now be hidden",
+}
+
+
+def few(items: Sequence[str], most: int = 3) -> str:
+    return ", ".join(items[:most]) + (f" and {len(items) - most} more" if items[most:] else "")
 
 
 def _size(effect: float) -> str:
@@ -64,6 +75,25 @@ _SENTENCES: dict[Kind, str | Callable[..., str]] = {
     Kind.TOO_SMALL: "It moved, but that is too small to flag.",
     Kind.NOT_SIGNIFICANT: "It moved, but that is not significant across the whole suite.",
     Kind.WIDE_INTERVAL: "The interval allows both no change and one that matters.",
+    Kind.TOOK_TURNS: "The two sides took turns on the CPU in {rounds} rounds.",
+    Kind.CLEAR_OF_DOUBT: "It is noisy, but even the low end of its interval is far slower.",
+    Kind.PROCESSES_DISAGREE: "It differs too much from process to process.",
+    Kind.IDENTICAL: (
+        "Its source, machine code and inputs are the same, so the commit did not move it."
+    ),
+    Kind.WORSE_ANYWAY: lambda reason: f"{sentence(reason)} It is worse even allowing for that.",
+    Kind.UNFINISHED_WORK: (
+        "The gain may be false: a thread, task or child process is still at work when the call "
+        "returns."
+    ),
+    Kind.KERNELS_RUN_ONCE: lambda names: (
+        "The gain may be false: the timed calls no longer run "
+        f"{few([short_name(name) for name in names])}, which only the first call does."
+    ),
+    Kind.SLOW_FIRST_CALL: lambda base, head, unit: (
+        "The gain may be false: the timed calls no longer do the work of the first call "
+        f"({format_value(base, unit)} → {format_value(head, unit)}), as when a result is cached."
+    ),
     Kind.OVER_LIMIT: lambda limit: f"Over its limit of {100 * limit:g}%.",
     Kind.WITHIN_LIMIT: lambda limit: f"Within its limit of {100 * limit:g}%.",
     Kind.ACCEPTED: "Accepted by the commit trailer Perftrack-Accept: {glob}",
@@ -76,6 +106,10 @@ _SENTENCES: dict[Kind, str | Callable[..., str]] = {
     Kind.WITHIN_SHIFT: lambda shift: (
         f"The whole machine shifted by {_size(shift)}, so the commit is not blamed."
     ),
+    Kind.AGAINST_SHIFT: lambda shift: (
+        f"It moved against the machine's shift of {_size(shift)}, which cannot explain it."
+    ),
+    Kind.NEW_PROTOCOL: lambda cause, base, head: f"{_PROTOCOL_CAUSES[cause]} ({base} → {head}).",
     Kind.CHANGED: lambda differences: f"Changed: {_listed(differences)}.",
     Kind.SAME_MACHINE_CODE: "The machine code is identical.",
     Kind.OTHER_MACHINE_CODE: "The machine code changed.",

@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from perftrack.analysis.compare.comparison import Comparison, Row, format_ratio, ratio_of
-from perftrack.analysis.notes import NoteKind
+from perftrack.analysis.notes import FALSE_GAINS, NoteKind
 from perftrack.model import TIME, Metric, Result
 from perftrack.report.notes import sentences
-from perftrack.units import format_value
+from perftrack.units import conversion, format_value
 
 # A verdict always has a word and a sign beside its colour.
 SIGNS = {
@@ -74,7 +74,7 @@ def count(number: int, noun: str) -> str:
 
 def sections(comparison: Comparison) -> list[Section]:
     groups: dict[str, list[Row]] = {}
-    for row in comparison.rows:
+    for row in comparison.shown:
         groups.setdefault(row.kind, []).append(row)
     return [Section(k, title, groups[k], flag) for k, title, flag in _SECTIONS if k in groups]
 
@@ -135,13 +135,13 @@ def may_have_regressed(row: Row) -> bool:
 def tone(comparison: Comparison) -> str:
     if comparison.failures:
         return "bad"
-    doubts = any(r.notable or r.accepted for r in comparison.rows) or comparison.shift
+    doubts = any(r.notable or r.accepted for r in comparison.shown) or comparison.shift
     return "unsure" if doubts else "good"
 
 
 def headline(comparison: Comparison) -> str:
     """The verdict in one sentence."""
-    rows, counts = comparison.rows, comparison.counts
+    rows, counts = comparison.shown, comparison.counts
 
     def benchmarks(chosen: Sequence[Row]) -> str:
         return count(len({row.name for row in chosen}), "benchmark")
@@ -167,15 +167,27 @@ def headline(comparison: Comparison) -> str:
     if shift := comparison.shift:
         size = format_ratio(ratio_of(shift.effect))
         parts.append(f"the whole machine shifted by {size}, for which the commit is not blamed")
+        if against := [row for row in rows if row.has_note(NoteKind.AGAINST_SHIFT)]:
+            command = f"{comparison.settle or 'perftrack run --against BASE'}"
+            parts.append(f"{_named(against)} moved against that shift; settle it with {command}")
     elif unsure := list(filter(may_have_regressed, rows)):
         parts.append(f"{benchmarks(unsure)} may have regressed (inconclusive)")
     valued = [row for row in rows if row.base and row.head]
     judged = [row for row in valued if row.verdict != "incomparable"]
     if not parts:
-        parts.append(f"no regression in {benchmarks(judged)}")
+        unsure = [row for row in judged if row.verdict == "inconclusive"]
+        but = f" ({len({row.name for row in unsure}):,} inconclusive)" if unsure else ""
+        parts.append(f"no regression in {benchmarks(judged)}{but}")
     parts += [f"{counts[kind]:,} {kind}" for kind in ("improved", "fixed") if counts[kind]]
-    if comparison.compared and len(judged) < len(valued):
-        parts.append(f"{len(valued) - len(judged):,} incomparable")
+    if false := [row for row in rows if any(map(row.has_note, FALSE_GAINS))]:
+        parts.append(f"{_named(false)} may no longer do the work")
+    if unjudged := sorted((r for r in valued if r.verdict == "incomparable"), key=_plain_cost):
+        moved = [row for row in unjudged[::-1] if _plain_cost(row) > 1.1]
+        if moved or comparison.compared:
+            parts.append(
+                f"{len(unjudged):,} incomparable"
+                + (f", worst {_named(moved[:1])}" if moved else "")
+            )
     if comparison.base.partial or comparison.head.partial:
         parts.append("the measurement is partial")
     if stand_in := comparison.stand_in:
@@ -187,6 +199,24 @@ def headline(comparison: Comparison) -> str:
     sentence = "; ".join(parts)
     starts_with_name = len(regressed) == 1 and not broken
     return f"{sentence if starts_with_name else sentence[0].upper() + sentence[1:]}."
+
+
+def _named(rows: Sequence[Row]) -> str:
+    """The first by name and ratio, and how many more."""
+    ratio, others = rows[0].ratio or _plain_ratio(rows[0]), len({row.name for row in rows}) - 1
+    size = f" ({format_ratio(ratio)})" if ratio else ""
+    return f"{clip(title(rows[0]), 90)}{size}" + (f" and {others:,} more" if others else "")
+
+
+def _plain_ratio(row: Row) -> float | None:
+    """Of two values that could not be judged."""
+    if not (row.base and row.head and min(row.base.value, row.head.value) > 0):
+        return None
+    return row.head.value / row.base.value / (conversion(row.base.unit, row.head.unit) or 1)
+
+
+def _plain_cost(row: Row) -> float:
+    return float((_plain_ratio(row) or 1) ** (1 if row.better == "lower" else -1))
 
 
 def context(comparison: Comparison) -> str:
@@ -205,7 +235,7 @@ def caveats(comparison: Comparison) -> list[str]:
     if comparison.stand_in:
         commit = comparison.stand_in.commit[:7]
         notes.append(f"To measure the base itself: perftrack run --commit {commit}")
-    if unreplicated := sum(row.has_note(NoteKind.UNREPLICATED) for row in comparison.rows):
+    if unreplicated := sum(row.has_note(NoteKind.UNREPLICATED) for row in comparison.shown):
         notes.append(
             f"{count(unreplicated, 'row')} unreplicated (one process, no history): no interval, "
             "and flagged only from 10% or a set limit."
@@ -215,7 +245,7 @@ def caveats(comparison: Comparison) -> list[str]:
 
 def settle(comparison: Comparison) -> str | None:
     """The command that would decide the doubtful rows, if there are any."""
-    doubtful = [row.name for row in comparison.rows if may_have_regressed(row)]
+    doubtful = [row.name for row in comparison.shown if may_have_regressed(row)]
     if not doubtful and not comparison.shift:
         return None
     names = list(dict.fromkeys(doubtful))

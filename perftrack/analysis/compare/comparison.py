@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from perftrack.analysis.notes import Note, NoteKind
+from perftrack.methods import Method, method_of
 from perftrack.model import Metric, Result, Run
 from perftrack.repo import Commit
 from perftrack.units import Better
@@ -56,6 +57,7 @@ class Row:
     notable: bool = False  # not flagged, yet it moved too far to be folded away
     missing: bool = False  # it was ok in the base, and the head should have measured it
     accepted: bool = False  # waived by a commit trailer
+    redundant: bool = False  # a secondary metric that says no more than the benchmark's time
     differences: tuple[Difference, ...] = ()
     source_diff: str = ""  # of generated source
     history: tuple[tuple[str, float], ...] = ()  # (commit, value), oldest first, up to the base
@@ -72,6 +74,11 @@ class Row:
     def kind(self) -> str:
         """What it is sorted and listed under."""
         return "missing" if self.missing else "notable" if self.notable else self.verdict
+
+    @property
+    def method(self) -> Method:
+        known = self.head or self.base
+        return method_of(known.protocol if known else None)
 
     @property
     def is_speed(self) -> bool:
@@ -126,8 +133,13 @@ class Comparison:
         return head if base == head else f"{base} → {head}"
 
     @property
+    def shown(self) -> list[Row]:
+        """The rows that people see: one a benchmark, and others only where they add something."""
+        return [row for row in self.rows if not row.redundant]
+
+    @property
     def counts(self) -> Counter[Verdict]:
-        return Counter(row.verdict for row in self.rows)
+        return Counter(row.verdict for row in self.shown)
 
     @property
     def compared(self) -> int:

@@ -11,8 +11,10 @@ from typing import Any
 from perftrack.analysis.compare.comparison import Difference, Row
 from perftrack.analysis.compare.machine_shift import describe, flatten
 from perftrack.analysis.figures import KERNEL_FIGURES, kernels_of, show_bytes
-from perftrack.analysis.notes import NoteKind, note
-from perftrack.model import Fields, Result
+from perftrack.analysis.notes import Note, NoteKind, note
+from perftrack.model import TIME, Fields, Result
+
+_PROTOCOLS = ("cuda-graph", "cuda-queued", "cuda-events")  # by how much latency they hide
 
 
 def with_differences(row: Row, toolchain: Sequence[Difference]) -> Row:
@@ -20,7 +22,7 @@ def with_differences(row: Row, toolchain: Sequence[Difference]) -> Row:
     if old is None or new is None:
         return row
     differences = (*_differences(old, new), *toolchain)
-    notes = []
+    notes = list(_new_protocol(old, new)) if row.metric == TIME else []
     if differences:
         notes.append(note(NoteKind.CHANGED, differences=differences))
     old_code, new_code = old.details.get("code"), new.details.get("code")
@@ -38,6 +40,20 @@ def with_differences(row: Row, toolchain: Sequence[Difference]) -> Row:
     return replace(
         row, differences=differences, source_diff=source_diff, notes=(*row.notes, *notes)
     )
+
+
+def _new_protocol(old: Result, new: Result) -> Iterator[Note]:
+    ways = [(side.protocol or "").removesuffix("-cold") for side in (old, new)]
+    if ways[0] == ways[1] or not set(ways) <= set(_PROTOCOLS):
+        return
+    if _PROTOCOLS.index(ways[1]) < _PROTOCOLS.index(ways[0]):
+        cause = "hidden"
+    elif ways[1] == "cuda-queued":
+        cause = "uncaptured"
+    else:
+        waits = new.details.get("host_waits", not new.details.get("other_streams"))
+        cause = "waits" if waits else "streams"
+    yield note(NoteKind.NEW_PROTOCOL, cause=cause, base=old.protocol, head=new.protocol)
 
 
 def _differences(old: Result, new: Result) -> Iterator[Difference]:

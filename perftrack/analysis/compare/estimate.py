@@ -12,7 +12,7 @@ import numpy as np
 from perftrack.analysis.figures import stated_range
 from perftrack.model import Metric
 
-_TRIM_FROM = 8  # pairs
+_TRIM_FROM = 8  # values
 _TRIM_GAIN = 2  # how far stray rounds must inflate the error before they are trimmed
 
 
@@ -52,26 +52,27 @@ def process_logs(metric: Metric) -> list[float]:
 
 def welch(base: Sequence[float], head: Sequence[float]) -> Estimate:
     """For sides measured apart, with at least two processes each."""
-    parts = [(_variance(side) / len(side), len(side) - 1.0) for side in (base, head)]
-    return _combine(fmean(head) - fmean(base), parts)
+    old, new = _mean(base), _mean(head)
+    return _combine(new.center - old.center, [(e.error**2, e.freedom) for e in (old, new)])
 
 
-def matched(base: Sequence[float], head: Sequence[float]) -> Estimate:
-    """For a pair: a t-test on each round's difference, in which the machine's drift cancels.
+def matched(base: Sequence[float], head: Sequence[float], trim: bool = False) -> Estimate:
+    """For a pair: a t-test on each round's difference, in which the machine's drift cancels."""
+    return _mean([h - b for b, h in zip(base, head, strict=True)], trim)
 
-    A burst of load spoils single rounds. Where those swamp the rest, the test is Tukey and
-    McLaughlin's, on the mean without the outer fifths.
-    """
-    steps = sorted(h - b for b, h in zip(base, head, strict=True))
-    n = len(steps)
-    plain = Estimate(fmean(steps), math.sqrt(_variance(steps) / n), n - 1)
+
+def _mean(values: Sequence[float], trim: bool = False) -> Estimate:
+    """A burst of load spoils single processes. Where those swamp the rest, or if `trim`, this is
+    Tukey and McLaughlin's estimate, the mean without the outer fifths."""
+    ordered, n = sorted(values), len(values)
+    plain = Estimate(fmean(ordered), math.sqrt(_variance(ordered) / n), n - 1)
     if n < _TRIM_FROM:
         return plain
     cut = n // 5
-    kept = steps[cut:-cut]
+    kept = ordered[cut:-cut]
     winsorized = [kept[0]] * cut + kept + [kept[-1]] * cut
     error = math.sqrt(_variance(winsorized) * (n - 1) / (len(kept) * (len(kept) - 1)))
-    swamped = 0 < error * _TRIM_GAIN < plain.error
+    swamped = error > 0 and (trim or error * _TRIM_GAIN < plain.error)
     return Estimate(fmean(kept), error, len(kept) - 1) if swamped else plain
 
 

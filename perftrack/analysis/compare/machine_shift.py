@@ -15,10 +15,10 @@ from perftrack.analysis.compare.comparison import (
     Row,
 )
 from perftrack.analysis.compare.estimate import process_logs, welch
-from perftrack.analysis.compare.verdict import MINIMUM_EFFECT
+from perftrack.analysis.compare.verdict import CLEAR_EFFECT, MINIMUM_EFFECT
 from perftrack.analysis.noise import MAD_TO_SIGMA
 from perftrack.analysis.notes import NoteKind, note
-from perftrack.model import VENDOR_TIME, Fields, Run
+from perftrack.model import TIME, VENDOR_TIME, Fields, Run
 
 _SETS_THE_SPEED = re.compile(r"driver|clock|throttl|other_processes|^(gpu|cpu)$", re.IGNORECASE)
 _TOOLCHAIN = re.compile(r"driver|compiler|^(cuda|nvrtc|nvcc|cc|python)$|^libraries\.")
@@ -68,12 +68,21 @@ def same_code(row: Row) -> bool:
         return False
     if old.digest and old.digest == new.digest:
         return True
-    # Timed on the device, the same launches of the same machine code leave nothing else to vary.
+    # Timed on the device, the same launches of the same machine code leave only the data to vary.
     return (
-        (new.protocol or "").startswith("cuda")
+        row.metric == TIME
+        and (new.protocol or "").startswith("cuda")
         and bool(new.details.get("code") and new.details.get("kernels"))
         and all(old.details.get(k) == new.details.get(k) for k in ("code", "kernels", "config"))
     )
+
+
+def is_identical(row: Row) -> bool:
+    """Whether the source, which makes the inputs, and the machine code are known to be the same."""
+    old, new = row.base_result, row.head_result
+    if old is None or new is None or not (old.digest and old.details.get("code")):
+        return False
+    return (old.digest, old.details["code"]) == (new.digest, new.details.get("code"))
 
 
 def discount_machine(
@@ -81,15 +90,25 @@ def discount_machine(
 ) -> tuple[list[Row], MachineShift | None]:
     """Withdraw the verdicts that the machine can account for.
 
-    Unchanged code serves as a control. Without any, a move of everything is put down to the machine
-    only if its driver, clocks or throttling differ; otherwise the commit slowed everything.
+    A GPU and its host shift apart, so wall times have controls of their own.
+    """
+    walls, _ = _discount_together([row for row in rows if row.method.secondary], base, head)
+    others, shift = _discount_together([r for r in rows if not r.method.secondary], base, head)
+    return others + walls, shift
+
+
+def _discount_together(
+    rows: Sequence[Row], base: Run, head: Run
+) -> tuple[list[Row], MachineShift | None]:
+    """Unchanged code serves as a control. Without any, a move of everything is put down to the
+    machine only if its driver, clocks or throttling differ; otherwise the commit slowed everything.
     """
     differences = environment_differences(base.environment, head.environment)
     causes = tuple(d for d in differences if _SETS_THE_SPEED.search(d.what))
     timed = [r for r in rows if r.verdict in _MEASURED and r.ratio and r.is_speed]
     controls = [_move(row) for row in timed if same_code(row)]
     if not any(d.what.startswith("libraries.") for d in differences):
-        controls += _vendor_moves(timed)
+        controls += _vendor_moves([row for row in timed if not row.method.secondary])
 
     moves: list[float] = []
     if len(controls) >= 2:
@@ -124,8 +143,12 @@ def _discount(
             return replace(row, notes=(why, *row.notes))
     elif row.verdict == "unchanged" and (same_code(row) or own <= margin):
         return row
-    why = note(NoteKind.WITHIN_SHIFT, shift=shift.effect)
-    return replace(row, verdict="inconclusive", notable=own > margin, notes=(why, *row.notes))
+    notable = own > max(margin, row.method.least_effect or 0) and not (
+        row.method.secondary and row.effect < 0
+    )
+    against_it &= notable and row.effect > CLEAR_EFFECT
+    why = note(NoteKind.AGAINST_SHIFT if against_it else NoteKind.WITHIN_SHIFT, shift=shift.effect)
+    return replace(row, verdict="inconclusive", notable=notable, notes=(why, *row.notes))
 
 
 def _move(row: Row) -> tuple[float, float]:

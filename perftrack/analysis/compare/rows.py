@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -9,24 +10,27 @@ from perftrack.analysis.comparability import why_incomparable
 from perftrack.analysis.compare.comparison import Comparison, Row, Verdict
 from perftrack.analysis.compare.differences import with_differences
 from perftrack.analysis.compare.estimate import across_suite
+from perftrack.analysis.compare.exact import judge_exact
 from perftrack.analysis.compare.machine_shift import (
     discount_machine,
     environment_differences,
+    is_identical,
     toolchain,
 )
-from perftrack.analysis.compare.verdict import Evidence, judge, weigh
-from perftrack.analysis.figures import implausible
+from perftrack.analysis.compare.shortcuts import without_false_gain
+from perftrack.analysis.compare.verdict import NOTABLE_EFFECT, Evidence, judge, weigh, with_ratio
+from perftrack.analysis.figures import implausible, number
 from perftrack.analysis.history.series import Series
-from perftrack.analysis.noise import history_noise
+from perftrack.analysis.noise import Noise, history_noise
 from perftrack.analysis.notes import Note, NoteKind, note
 from perftrack.config import matches
-from perftrack.model import BROKEN, COLD_SUFFIX, TIME, VENDOR_TIME, Metric, Result, Run
+from perftrack.methods import method_of
+from perftrack.model import BROKEN, COLD_SUFFIX, TIME, VENDOR_TIME, WALL_TIME, Metric, Result, Run
 from perftrack.store.points import entry_of
 from perftrack.units import conversion
 
-# The rounds after which a pair is judged. The false alarm rate is divided equally among them.
-LOOKS = (6, 10, 16, 26, 40)
 HISTORY_RUNS = 40
+_MORE_THAN_TIME = 1.5  # a wall time that moved this much further than the time gets its own line
 
 _ORDER = ("broken", "regressed", "missing", "notable", "improved", "fixed", "incomparable")
 _ORDER_OF_REST = ("removed", "added", "inconclusive", "unchanged")
@@ -60,19 +64,15 @@ def compare(
     rows: list[Row] = []
     weighed: list[Evidence] = []
     for row in _line_up(base, head, barrier):
+        limit = limit_for(row.name, limits or {})
         if row.verdict != "inconclusive":
             rows.append(row)
             continue
-        noise = None
-        series = past.get((row.name, row.metric))
-        assert row.base_result is not None
-        if series and not why_incomparable(series.entry, entry_of(row.base_result, row.metric)):
-            values = series.values[-HISTORY_RUNS:] * (conversion(series.entry.unit, row.unit) or 1)
-            noise = history_noise(values, series.errors[-HISTORY_RUNS:])
-            commits = [series.commits[at] for at in series.positions[-HISTORY_RUNS:]]
-            row = replace(row, history=tuple(zip(commits, values.tolist(), strict=True)))
-        looks = len(LOOKS) if row.name in paired else None
-        weighed.append(weigh(row, noise, limit_for(row.name, limits or {}), looks))
+        row, noise = _with_history(with_ratio(row), past.get((row.name, row.metric)))
+        if row.method.exact:
+            rows.append(judge_exact(row, limit))
+        else:
+            weighed.append(weigh(row, noise, limit, row.name in paired))
 
     tested = [evidence for evidence in weighed if evidence.estimate]
     chances = across_suite([e.p_value() for e in tested], [e.risk() for e in tested])
@@ -84,7 +84,10 @@ def compare(
         apart, shift = discount_machine(apart, base, head)
     rows += apart + [row for row in judged if row.name in paired]
     environment = environment_differences(base.environment, head.environment)
+    rows = [_unless_identical(without_false_gain(_only_if_worse(row))) for row in rows]
     rows = [_waive(with_differences(row, toolchain(environment)), accepted) for row in rows]
+    times = {row.name: row for row in rows if row.metric == TIME}
+    rows = [replace(row, redundant=_is_redundant(row, times.get(row.name))) for row in rows]
     return Comparison(
         base,
         head,
@@ -102,6 +105,56 @@ def limit_for(name: str, limits: Mapping[str, float]) -> float | None:
     if not globs:
         return None
     return limits[max(globs, key=lambda g: (g == name, len(g) - g.count("*") - g.count("?")))]
+
+
+def _with_history(row: Row, series: Series | None) -> tuple[Row, Noise | None]:
+    assert row.base_result is not None
+    if not series or why_incomparable(series.entry, entry_of(row.base_result, row.metric)):
+        return row, None
+    values = series.values[-HISTORY_RUNS:] * (conversion(series.entry.unit, row.unit) or 1)
+    commits = [series.commits[at] for at in series.positions[-HISTORY_RUNS:]]
+    row = replace(row, history=tuple(zip(commits, values.tolist(), strict=True)))
+    return row, None if row.method.exact else history_noise(values, series.errors[-HISTORY_RUNS:])
+
+
+def _only_if_worse(row: Row) -> Row:
+    """A change of what is measured may excuse a part of a slowdown, but no more than that."""
+    excuse = next((n for n in row.notes if n.kind is NoteKind.WORSE_ANYWAY), None)
+    if excuse is None or row.base_result is None or row.head_result is None:
+        return row
+    least = min(abs(math.log(bound)) for bound in row.interval) if row.interval else row.effect
+    allowed = _work_growth(row.base_result, row.head_result) if row.better == "lower" else 0.0
+    if row.verdict == "regressed" and least > allowed + math.log1p(NOTABLE_EFFECT):
+        return row
+    sides = row.base_result, row.head_result
+    return _row(row.name, row.metric, "incomparable", *sides, [excuse.fields["reason"]])
+
+
+def _work_growth(old: Result, new: Result) -> float:
+    """The log of the factor by which flops or bytes grew most."""
+    amounts = [(number(old.work[key]), number(new.work.get(key))) for key in old.work]
+    return max([0.0, *(math.log(b / a) for a, b in amounts if a and b and min(a, b) > 0)])
+
+
+def _unless_identical(row: Row) -> Row:
+    flagged = row.verdict in ("regressed", "improved") or row.notable
+    # What moved against a shift of the machine needs a look, whoever is to blame.
+    if not (flagged and is_identical(row)) or row.has_note(NoteKind.AGAINST_SHIFT):
+        return row
+    notes = (note(NoteKind.IDENTICAL), *row.notes)
+    return replace(row, verdict="inconclusive", notable=False, notes=notes)
+
+
+def _is_redundant(row: Row, time: Row | None) -> bool:
+    if not row.method.secondary:
+        return False
+    if row.verdict not in ("regressed", "improved") and not row.notable:
+        return True
+    if row.metric != WALL_TIME or time is None or time.effect * row.effect <= 0:
+        return False
+    if time.kind != row.kind and not (row.notable and time.verdict in ("regressed", "improved")):
+        return False
+    return abs(row.effect) < abs(time.effect) + math.log(_MORE_THAN_TIME)
 
 
 def _line_up(base: Run, head: Run, barrier: Note | None) -> Iterator[Row]:
@@ -127,8 +180,20 @@ def _line_up(base: Run, head: Run, barrier: Note | None) -> Iterator[Row]:
 
 
 def _metrics(*results: Result | None) -> list[str]:
-    """The vendor's time is a yardstick that no commit decides, so it gets no row."""
-    names = dict.fromkeys(m for r in results if r for m in r.metrics if m != VENDOR_TIME)
+    """The vendor's time is a yardstick that no commit decides, so it gets no row.
+
+    A secondary metric gets one only if both sides have it, since older runs have none.
+    """
+    names = dict.fromkeys(
+        name
+        for result in filter(None, results)
+        for name, metric in result.metrics.items()
+        if name != VENDOR_TIME
+        and (
+            not method_of(metric.protocol).secondary
+            or all(r and name in r.metrics for r in results)
+        )
+    )
     return sorted(names, key=lambda name: name != TIME) or [TIME]
 
 
@@ -162,11 +227,19 @@ def _both_ran(old: Result, new: Result, metric: str, barrier: Note | None) -> Ro
         return _row(new.name, metric, "added", old, new, [])
     if metric not in new.metrics:
         row = _row(new.name, metric, "removed", old, new, [note(NoteKind.NO_HEAD_VALUE)])
-        return replace(row, missing=metric == TIME or not new.metrics)
-    if reason := barrier or why_incomparable(entry_of(old, metric), entry_of(new, metric)):
-        return _row(new.name, metric, "incomparable", old, new, [reason])
+        primary = [m for m in new.metrics.values() if not method_of(m.protocol).secondary]
+        return replace(row, missing=metric == TIME or not primary)
+    before, after = entry_of(old, metric), entry_of(new, metric)
+    notes = []
+    if reason := barrier or why_incomparable(before, after):
+        # More work, or leaving the GPU, must not hide a slowdown that is larger than it explains.
+        left_gpu = after.protocol == "cpu" and (before.protocol or "").startswith("cuda")
+        alike = after._replace(work={}, protocol=before.protocol if left_gpu else after.protocol)
+        if barrier or why_incomparable(before, alike) or method_of(after.protocol).exact:
+            return _row(new.name, metric, "incomparable", old, new, [reason])
+        notes.append(note(NoteKind.WORSE_ANYWAY, reason=reason))
     rescaled = {**old.metrics, metric: _in_unit(old.metrics[metric], new.metrics[metric].unit)}
-    return _row(new.name, metric, "inconclusive", replace(old, metrics=rescaled), new, [])
+    return _row(new.name, metric, "inconclusive", replace(old, metrics=rescaled), new, notes)
 
 
 def _in_unit(metric: Metric, unit: str) -> Metric:
@@ -175,7 +248,7 @@ def _in_unit(metric: Metric, unit: str) -> Metric:
         return metric
     factor = conversion(metric.unit, unit) or 1.0
     samples = tuple(tuple(factor * sample for sample in process) for process in metric.samples)
-    return Metric(unit, metric.better, factor * metric.value, samples)
+    return Metric(unit, metric.better, factor * metric.value, samples, protocol=metric.protocol)
 
 
 def _row(
@@ -201,6 +274,7 @@ def _waive(row: Row, accepted: Sequence[str]) -> Row:
     return replace(row, accepted=True, notes=(note(NoteKind.ACCEPTED, glob=glob), *row.notes))
 
 
-def _worst_first(row: Row) -> tuple[int, bool, float, str, str]:
+def _worst_first(row: Row) -> tuple[int, bool, bool, float, str, str]:
     size = abs(row.effect) if row.kind == "improved" else row.effect
-    return (_ORDER + _ORDER_OF_REST).index(row.kind), row.accepted, -size, row.name, row.metric
+    rank = (_ORDER + _ORDER_OF_REST).index(row.kind)
+    return rank, row.accepted, row.method.secondary, -size, row.name, row.metric

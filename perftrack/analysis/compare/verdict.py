@@ -9,7 +9,7 @@ from perftrack.analysis.compare.comparison import Row, Verdict, ratio_of
 from perftrack.analysis.compare.estimate import Estimate, matched, overlap, process_logs, welch
 from perftrack.analysis.noise import Noise
 from perftrack.analysis.notes import Note, NoteKind, note
-from perftrack.model import Metric
+from perftrack.model import TIME, Metric
 
 # The chance of any false alarm in a whole comparison. Real timings are not quite normal, so this
 # is a little under the 1% that is promised.
@@ -17,8 +17,20 @@ FALSE_ALARM_RATE = 0.008
 MINIMUM_EFFECT = 0.01
 CPU_APART_EFFECT = 0.05
 UNREPLICATED_EFFECT = 0.10
+TURNS_EFFECT = 0.02
 NOTABLE_EFFECT = 0.05
+CLEAR_EFFECT = 0.10
 INTERVAL_MISS = 0.05
+
+# The rounds after which a pair is tested. The false alarm rate is divided equally among the tests.
+LOOKS = (6, 10, 16, 26, 40)
+TURN_LOOKS = (64, 100, 160)  # further ones, for sides that take turns
+_LEAST_TURNS = 8
+
+# Between two runs on a GPU the clock drifts, which no number of processes in either can show.
+_GPU_APART_EFFECT = 0.015
+_GPU_APART_TOLERANCE = 0.02
+_GPU_LEAST_SECONDS = 50e-9
 
 _SUSPECT_RATE = 0.05
 _GROSS_ERRORS = 5
@@ -37,6 +49,7 @@ class Evidence:
     minimum: float
     limit: float | None  # replaces `minimum` for a change for the worse
     looks: int
+    tolerance: float = 0.0  # an interval within this is `unchanged`, even beyond `minimum`
 
     @property
     def sign(self) -> int:
@@ -44,7 +57,7 @@ class Evidence:
 
     def threshold(self, effect: float) -> float:
         """The smallest change of log cost that matters, in the direction of `effect`."""
-        fraction = self.limit if effect > 0 and self.limit is not None else self.minimum
+        fraction = self.row.method.limited(self.minimum, self.limit if effect > 0 else None)
         return max(math.log1p(fraction) - _ROUNDING, _ROUNDING)
 
     def p_value(self) -> float:
@@ -59,16 +72,27 @@ class Evidence:
         return replace(self.estimate, center=least).p_value() * self.looks
 
 
-def weigh(row: Row, noise: Noise | None, limit: float | None, looks: int | None) -> Evidence:
-    """`looks` is None for sides measured apart."""
+def with_ratio(row: Row) -> Row:
     base, head = row.base, row.head
     assert base is not None and head is not None
     ratio = head.value / base.value if base.value > 0 and head.value >= 0 else math.inf
-    row = replace(row, ratio=ratio if math.isfinite(ratio) else None, effect=_effect(base, head))
+    return replace(row, ratio=ratio if math.isfinite(ratio) else None, effect=_effect(base, head))
+
+
+def weigh(row: Row, noise: Noise | None, limit: float | None, is_pair: bool) -> Evidence:
+    base, head = row.base, row.head
+    assert base is not None and head is not None
+    took_turns = is_pair and len(base.turns) == len(head.turns) >= _LEAST_TURNS
+    if took_turns and min(base.value, head.value, *base.turns, *head.turns) > 0:
+        return _weigh_turns(row, base, head, limit)
     old, new = process_logs(base), process_logs(head)
     replicated = min(len(old), len(new)) > 1
-    paired = looks is not None and replicated and len(old) == len(new)
+    paired = is_pair and replicated and len(old) == len(new)
     noise = None if paired else noise
+    protocols = [(r and r.protocol) or "" for r in (row.base_result, row.head_result)]
+    # A busy CPU moves speeds, but not counts or sizes.
+    on_cpu = row.is_speed and any(protocol.startswith("cpu") for protocol in protocols)
+    on_gpu = row.metric == TIME and all(protocol.startswith("cuda") for protocol in protocols)
 
     estimate = None
     if min(base.value, head.value) <= 0:
@@ -83,16 +107,40 @@ def weigh(row: Row, noise: Noise | None, limit: float | None, looks: int | None)
         center = math.log(head.value) - math.log(base.value)
         estimate = Estimate(center, math.sqrt(2) * noise.sigma, noise.freedom)
 
-    results = (row.base_result, row.head_result)
-    # A busy CPU moves speeds, but not counts or sizes.
-    on_cpu = row.is_speed and any(r and (r.protocol or "").startswith("cpu") for r in results)
     if noise and noise.established:
         minimum = MINIMUM_EFFECT
     elif not replicated:
         minimum = UNREPLICATED_EFFECT
+    elif is_pair or not (on_cpu or on_gpu):
+        minimum = MINIMUM_EFFECT
     else:
-        minimum = CPU_APART_EFFECT if on_cpu and looks is None else MINIMUM_EFFECT
-    return Evidence(row, base, head, estimate, noise, minimum, limit, looks or 1)
+        minimum = CPU_APART_EFFECT if on_cpu else _GPU_APART_EFFECT
+    tolerance = _GPU_APART_TOLERANCE if on_gpu and not is_pair else 0.0
+    if on_gpu and base.value > 0:
+        minimum = max(minimum, _GPU_LEAST_SECONDS / base.value)
+    minimum = row.method.least_effect or minimum
+    return Evidence(
+        row, base, head, estimate, noise, minimum, limit, len(LOOKS) if is_pair else 1, tolerance
+    )
+
+
+def _weigh_turns(row: Row, base: Metric, head: Metric, limit: float | None) -> Evidence:
+    """The turns give the ratio. Sharing a core slows both sides, so it does not give the level."""
+    assert row.base_result and row.head_result
+    first, second = ([math.log(turn) for turn in side.turns] for side in (base, head))
+    estimate = matched(first, second, trim=True)
+    level, half = math.sqrt(base.value * head.value), math.exp(estimate.center / 2)
+    base, head = replace(base, value=level / half), replace(head, value=level * half)
+    old, new = (
+        replace(result, metrics={**result.metrics, row.metric: metric})
+        for result, metric in ((row.base_result, base), (row.head_result, head))
+    )
+    notes = (note(NoteKind.TOOK_TURNS, rounds=len(base.turns)), *row.notes)
+    row = with_ratio(replace(row, base_result=old, head_result=new, notes=notes))
+    looks = len(LOOKS[2:] + TURN_LOOKS)
+    return Evidence(
+        row, base, head, estimate, None, row.method.least_effect or TURNS_EFFECT, limit, looks
+    )
 
 
 def judge(evidence: Evidence, chance: float) -> Row:
@@ -115,7 +163,8 @@ def judge(evidence: Evidence, chance: float) -> Row:
 
     size = abs(row.effect)
     notable = verdict == "inconclusive" and _is_suspect(evidence, chance)
-    if evidence.limit is not None and row.effect > 0:
+    limited = evidence.limit == row.method.limited(evidence.minimum, evidence.limit)
+    if limited and row.effect > 0:
         if verdict == "regressed":
             notes.append(note(NoteKind.OVER_LIMIT, limit=evidence.limit))
         elif evidence.threshold(-1) <= size < evidence.threshold(1):
@@ -131,7 +180,8 @@ def _is_suspect(evidence: Evidence, chance: float) -> bool:
         return False
     if noise and noise.established:
         return chance <= _SUSPECT_RATE and not noise.is_usual(abs(effect))
-    return chance <= _SUSPECT_RATE or abs(effect) >= math.log1p(UNREPLICATED_EFFECT) - _ROUNDING
+    large = abs(effect) >= math.log1p(UNREPLICATED_EFFECT) - _ROUNDING
+    return chance <= _SUSPECT_RATE or (large and not evidence.row.method.secondary)
 
 
 def _effect(base: Metric, head: Metric) -> float:
@@ -196,9 +246,14 @@ def _tested(
         return "inconclusive", [note(NoteKind.USUAL_MOVE, size=noise.excursion), *notes]
 
     best, worst = sorted(evidence.sign * bound for bound in bounds)
+    # More rounds would have made it significant, and a gate must not pass it for lack of time.
+    if evidence.looks > 1 and best > max(math.log1p(CLEAR_EFFECT), evidence.threshold(1)):
+        return "regressed", [note(NoteKind.CLEAR_OF_DOUBT), *notes]
     # An effect below the benchmark's own noise is one that nobody could act on.
     slack = 2 * math.sqrt(2) * noise.sigma if noise and noise.established else 0.0
     slack = min(slack * 1.5, NOTABLE_EFFECT) if size < evidence.threshold(effect) else 0.0
+    if evidence.limit is None:
+        slack = max(slack, math.log1p(evidence.tolerance))
     if worst < max(evidence.threshold(1), slack) and -best < max(evidence.threshold(-1), slack):
         return "unchanged", notes
     if best > 0 or worst < 0:

@@ -3,6 +3,7 @@
 import math
 import os
 import platform
+import random
 import re
 import shlex
 import subprocess
@@ -53,6 +54,11 @@ def allowed_cores() -> list[int]:
     if hasattr(os, "sched_getaffinity"):
         return sorted(os.sched_getaffinity(0))
     return list(range(os.cpu_count() or 1))
+
+
+def core_to_share() -> int | None:
+    """For both sides of a pair. None where a process cannot be held to a core."""
+    return random.choice(allowed_cores()) if hasattr(os, "sched_setaffinity") else None
 
 
 def _cores_in_name() -> int:

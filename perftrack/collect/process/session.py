@@ -1,11 +1,14 @@
 """A worker that is replaced when it is lost, with its benchmark files loaded again."""
 
+import socket
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import TypeVar
 
 from perftrack.collect.checkout import Checkout
+from perftrack.collect.process import valgrind
 from perftrack.collect.process.supervisor import Worker, WorkerLost
 from perftrack.collect.worker.messages import Begin, Failed, Listed, Load, Message
 
@@ -18,8 +21,11 @@ class Session:
     def __init__(
         self, checkout: Checkout, begin: Begin, timeout: float, handler: str = HANDLER
     ) -> None:
-        self._checkout, self.begin, self._timeout, self._handler = checkout, begin, timeout, handler
+        self._checkout, self.begin, self.timeout, self._handler = checkout, begin, timeout, handler
         self.worker: Worker | None = None
+        self.launcher: Sequence[str] = ()
+        self.env: dict[str, str] = {}
+        """These two apply to the next worker."""
         self._starting = False
         self._loaded: set[str] = set()
 
@@ -27,10 +33,18 @@ class Session:
     def alive(self) -> bool:
         return bool(self.worker and self.worker.alive)
 
+    def under_valgrind(self, folder: Path) -> None:
+        """For the workers from now on."""
+        if not self.begin.repeatable:
+            self.begin = replace(self.begin, repeatable=True)
+            self.timeout *= valgrind.SLOWDOWN
+        self.launcher = valgrind.launcher(folder, children=False)
+        self.env |= valgrind.environment(folder)
+
     def start(self, files: Sequence[str] = (), cuda: bool = False) -> None:
         """Start a worker if there is none, without waiting: a pair's two sides start at once."""
         if not self.alive:
-            self.worker = Worker(self._handler, self._checkout)
+            self.worker = Worker(self._handler, self._checkout, self.launcher, self.env)
             self.worker.post(replace(self.begin, files=tuple(files), start_cuda=cuda))
             self._starting, self._loaded = True, set(files)
 
@@ -59,13 +73,17 @@ class Session:
         for file in files:
             if file not in self._loaded:
                 worker.post(Load(file))
-                worker.reply(self._timeout)
+                worker.reply(self.timeout)
                 self._loaded.add(file)
         worker.post(request)
 
+    def send_socket(self, end: socket.socket) -> None:
+        assert self.worker
+        self.worker.send_socket(end)
+
     def reply(self, _to: Message[T]) -> T:
         assert self.worker
-        value: T = self.worker.reply(self._timeout)
+        value: T = self.worker.reply(self.timeout)
         return value
 
     def close(self, orderly: bool = False) -> None:
@@ -76,5 +94,5 @@ class Session:
         assert self.worker
         if self._starting:
             self._starting = False
-            self.worker.reply(self._timeout)
+            self.worker.reply(self.timeout)
         return self.worker

@@ -6,9 +6,13 @@ Messages travel on a socket of their own, so nothing that a benchmark prints can
 
 import os
 import signal
+import socket
+import subprocess
 import time
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from multiprocessing import Pipe
+from multiprocessing.reduction import send_handle
 from pathlib import Path
 from typing import Any
 
@@ -43,9 +47,12 @@ class Worker:
     """A process that answers each request with `handler`, a class named as `module:Class`.
 
     The process starts at once and boots in the background; the first request waits for it.
+    `launcher` is a program that starts Python, such as a profiler.
     """
 
-    def __init__(self, handler: str, checkout: Checkout) -> None:
+    def __init__(
+        self, handler: str, checkout: Checkout, launcher: Sequence[str], env: Mapping[str, str]
+    ) -> None:
         self.stage = Stage("start-up")
         """The last that the worker has announced."""
         self.alive = True
@@ -53,8 +60,19 @@ class Worker:
         self._connection, theirs = Pipe()
         with theirs:
             descriptor, home = theirs.fileno(), str(Path(__file__).parents[3])
-            argv = [checkout.python, "-P", "-c", _BOOTSTRAP, home, handler, str(descriptor)]
-            self._child = Child(argv, checkout.root, worker_environment(), pass_fds=[descriptor])
+            argv = [
+                *launcher,
+                checkout.python,
+                "-P",
+                "-c",
+                _BOOTSTRAP,
+                home,
+                handler,
+                str(descriptor),
+            ]
+            self._child = Child(
+                argv, checkout.root, worker_environment() | dict(env), pass_fds=[descriptor]
+            )
 
     def post(self, request: Message[Any]) -> None:
         if self._booted:
@@ -62,6 +80,10 @@ class Worker:
         self._child.process.send_signal(signal.SIGCONT)
         with suppress(OSError):  # `reply` reports a dead worker
             self._connection.send(request)
+
+    def send_socket(self, end: socket.socket) -> None:
+        with suppress(OSError):
+            send_handle(self._connection, end.fileno(), self._child.process.pid)
 
     def reply(self, timeout: float) -> Any:
         """`timeout` is for each stage that the worker announces, not for them all."""
@@ -78,14 +100,14 @@ class Worker:
         if self.alive and self._booted:
             self._child.process.send_signal(signal.SIGSTOP)
 
-    def retire(self) -> None:
+    def retire(self, patience: float = 2.0) -> None:
         """Let it exit in good order, so that benchmarks' temporary files go, but not for long."""
         try:
             if self.alive and self._booted:
                 self._child.process.send_signal(signal.SIGCONT)
-                with suppress(OSError):
+                with suppress(OSError, subprocess.TimeoutExpired):
                     self._connection.send(None)
-                    self._connection.poll(2.0)
+                    self._child.process.wait(patience)
         finally:
             self.close()
 

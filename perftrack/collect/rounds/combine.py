@@ -1,11 +1,12 @@
 """Combine a benchmark's per-process samples into one result."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from statistics import median
 
-from perftrack.model import BROKEN, TIME, Details, Metric, Result
+from perftrack.model import BROKEN, FIRST_CALL, TIME, Details, Metric, Result
 
 
 def combine(seen: Sequence[Result]) -> Result:
@@ -51,6 +52,8 @@ def _metric(parts: Sequence[Metric]) -> Metric:
     # A summary that one process printed does not describe them all.
     extra = {key: item for key, item in first.extra.items() if key != "spread" or len(parts) == 1}
     extra.pop("steady", None)
+    if FIRST_CALL in extra:
+        extra[FIRST_CALL] = min(part.extra.get(FIRST_CALL, math.inf) for part in parts)
     return replace(first, value=median(map(median, samples)), samples=samples, extra=extra)
 
 
@@ -60,6 +63,8 @@ def _details(seen: Sequence[Result], time: Metric | None) -> Details:
         details.update(result.details)
     if errors := [result.details["error"] for result in seen if "error" in result.details]:
         details["error"] = max(errors)
+    if 2 * sum("unfinished_work" in result.details for result in seen) <= len(seen):
+        details.pop("unfinished_work", None)  # a background thread happened to wake
     if vendors := [result.details["vendor"] for result in seen if "vendor" in result.details]:
         details["vendor"] = Counter(vendors).most_common(1)[0][0]
     roofline, own = seen[0].details.get("roofline"), seen[0].metrics.get(TIME)

@@ -1,5 +1,6 @@
 """Measuring one checkout or two, from builds to finished runs."""
 
+import platform
 import uuid
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -93,7 +94,8 @@ class Measurement:
 
 def testbed_of(settings: Settings) -> Testbed:
     gpu = settings.gpu if settings.on_gpu else None
-    return Testbed(settings.testbed or facts.testbed_name(gpu))
+    own = f"{platform.machine()}-instructions" if settings.count else facts.testbed_name(gpu)
+    return Testbed(settings.testbed or own)
 
 
 def nothing_selected(side: Side) -> PerftrackError:

@@ -10,9 +10,10 @@ from perftrack.collect.machine.disk import stop_if_full
 from perftrack.collect.process import shell
 from perftrack.collect.rounds.combine import combine
 from perftrack.collect.runners.digests import Digests
-from perftrack.collect.runners.runner import Runner
+from perftrack.collect.runners.runner import MetricKey, Runner
 from perftrack.collect.runners.table import RUNNERS
 from perftrack.collect.settings import Settings
+from perftrack.collect.worker.timing import rounded
 from perftrack.config import FILE_NAME
 from perftrack.model import BROKEN, Result, placeholder
 
@@ -27,6 +28,7 @@ class Side:
         self.checkout, self.settings = checkout, settings
         self._failures: list[Result] = []
         self._seen: dict[Task, dict[str, list[Result]]] = {}
+        self.turns: dict[Task, dict[MetricKey, list[float]]] = {}
         digests, fault = Digests(checkout.root), checkout.fault_for(settings.backend)
         self.runners = {kind: kind(checkout, settings, digests) for kind in RUNNERS if not fault}
         if fault:
@@ -103,7 +105,8 @@ class Side:
         found: dict[str, Result] = {}
         for task, seen in self._seen.items():
             for name, results in seen.items():
-                result = replace(combine(results), name=self.stored(task, name))
+                result = _with_turns(combine(results), self.turns.get(task, {}))
+                result = replace(result, name=self.stored(task, name))
                 if result.name in found:
                     note = f"another benchmark is named {name}, so its command is named too"
                     result = replace(result, name=f"{task.name}/{name}", warnings=(note,))
@@ -148,3 +151,11 @@ class Side:
             if unmet or failure.name.startswith(fixed) or fixed.startswith(f"{failure.name}/"):
                 return True
         return False
+
+
+def _with_turns(result: Result, turns: dict[MetricKey, list[float]]) -> Result:
+    metrics = {
+        name: replace(metric, turns=tuple(map(rounded, turns.get((result.name, name), ()))))
+        for name, metric in result.metrics.items()
+    }
+    return replace(result, metrics=metrics) if turns else result

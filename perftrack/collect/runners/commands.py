@@ -1,18 +1,27 @@
 """The `[[command]]` tables of perftrack.toml: programs that print their own timings."""
 
 import tempfile
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
+from pathlib import Path
+from typing import IO, Self
 
-from perftrack.collect.checkout import Checkout
-from perftrack.collect.process import shell
-from perftrack.collect.process.shell import CommandFailed
-from perftrack.collect.runners.runner import Build, Runner
+from perftrack.collect.machine.facts import allowed_cores, core_to_share
+from perftrack.collect.process import valgrind
+from perftrack.collect.process.shell import MOST_OUTPUT_BYTES, CommandFailed, Execution, Usage
+from perftrack.collect.runners.runner import Build, MetricKey, Runner, Turn
+from perftrack.collect.worker.instruments.instructions import total
+from perftrack.collect.worker.turns import on_one_core
 from perftrack.config import Command, Pattern, matches
 from perftrack.errors import PerftrackError
-from perftrack.model import BROKEN, Result, placeholder
+from perftrack.methods import CACHEGRIND, PEAK_RESIDENT
+from perftrack.model import BROKEN, INSTRUCTIONS, MEMORY, Metric, Result, placeholder
 
 RUN_SECONDS = 600.0
+_BRIEF_SECONDS = 0.015  # of CPU time: less is hardly sliced at all
+_WATCH_SECONDS = 1e-3
 
 
 class CommandRunner(Runner):
@@ -23,6 +32,7 @@ class CommandRunner(Runner):
             c.name: c for c in self.checkout.config.commands if build(c.build, c.name)
         }
         self._printed: dict[str, list[str]] = {}
+        self.usage: dict[str, list[Usage]] = defaultdict(list)
 
     def discover(self, say: Callable[[str], None]) -> list[Result]:
         self.tasks, self.offered = list(self._commands), list(self._commands)
@@ -30,7 +40,7 @@ class CommandRunner(Runner):
 
     def measure(self, task: str) -> list[Result]:
         try:
-            printed = run_once(self._commands[task], self.checkout, self.settings.timeout)
+            printed, usage = self._run(self._commands[task])
         except CommandFailed as failure:
             status, message = failure.status, str(failure)
             known = [Result(name, status, message=message) for name in self._printed.get(task, ())]
@@ -40,12 +50,19 @@ class CommandRunner(Runner):
         if task not in self._printed:
             self.offered += [result.name for result in printed]
             self._printed[task] = [result.name for result in results]
+        memory = {}
+        self.usage[task] += [usage] if usage else []
+        if usage and not self.settings.count:
+            memory[MEMORY] = Metric("B", "lower", usage.peak_bytes, protocol=PEAK_RESIDENT)
+        if self.settings.count and results and all(result.status == "ok" for result in results):
+            results = [self._counted(self._commands[task])]
         # With no GPU about, whatever a command times is the CPU.
         protocol = None if self.settings.on_gpu else "cpu-command"
         digest = self.digests.of_command()
         return [
             replace(
                 result,
+                metrics=result.metrics and {**result.metrics, **memory, **result.metrics},
                 protocol=result.protocol or protocol,
                 digest=result.digest or digest,
                 details={**result.details, "command": task},
@@ -53,29 +70,116 @@ class CommandRunner(Runner):
             for result in results
         ]
 
+    def can_take_turns(self, task: str) -> bool:
+        """Sharing a core suits one busy thread. A command on a GPU machine may be using the GPU."""
+        suited = [u.cpu_seconds > _BRIEF_SECONDS and not u.threaded for u in self.usage[task]]
+        return 3 * sum(suited) > 2 * len(suited) and not self.settings.on_gpu
 
-def run_once(command: Command, checkout: Checkout, timeout: float | None) -> list[Result]:
-    """The results that one execution prints."""
-    with tempfile.TemporaryFile() as output:
-        failure = None
+    def take_turns(self, other: Self, task: str, wanted: Collection[MetricKey]) -> Turn | None:
+        if (core := core_to_share()) is None:
+            return None
         try:
-            shell.run(command.run, checkout, command.timeout or timeout or RUN_SECONDS, output)
-        except CommandFailed as caught:
-            failure = caught
+            first, second = _at_once(core, [(side, side._commands[task]) for side in (self, other)])
+        except CommandFailed:  # both may need the same port or file
+            return None
+        return {key: (first[key], second[key]) for key in wanted if key in first and key in second}
+
+    def count_into(self, folder: Path, task: str, timeout: float) -> None:
+        """Run a command under Valgrind, on one core, so that it starts as many threads anywhere."""
+        line, launcher = self._commands[task].run, valgrind.launcher(folder, children=True)
+        with on_one_core(allowed_cores()[-1], short_slices=False):
+            execution = Execution(
+                line, self.checkout, timeout, launcher=launcher, env=valgrind.environment(folder)
+            )
+        with execution:
+            execution.wait()
+
+    def _counted(self, command: Command) -> Result:
+        """The count is of the whole command, so it is stored under the command's name."""
+        with tempfile.TemporaryDirectory(prefix="perftrack-") as folder:
+            try:
+                self.count_into(
+                    Path(folder), command.name, valgrind.SLOWDOWN * self._timeout(command)
+                )
+            except CommandFailed as failure:
+                return Result(command.name, failure.status, message=f"under Valgrind, {failure}")
+            count = float(sum(map(total, Path(folder).glob("*.out"))))
+        metric = Metric("instructions", "lower", count, protocol=CACHEGRIND)
+        return Result(command.name, metrics={INSTRUCTIONS: metric})
+
+    def _timeout(self, command: Command) -> float:
+        return command.timeout or self.settings.timeout or RUN_SECONDS
+
+    def _run(self, command: Command) -> tuple[list[Result], Usage | None]:
+        """The results that one execution prints."""
+        with tempfile.TemporaryFile() as output, tempfile.NamedTemporaryFile() as meter:
+            failure, timeout = None, self._timeout(command)
+            with Execution(
+                command.run, self.checkout, timeout, output, meter=meter.name
+            ) as execution:
+                try:
+                    execution.wait()
+                except CommandFailed as caught:
+                    failure = caught
+            return self._results(command, output, failure), execution.usage()
+
+    def _results(
+        self, command: Command, output: IO[bytes], failure: CommandFailed | None
+    ) -> list[Result]:
         output.seek(0)
-        printed = output.read()
-    try:
-        results = _read(printed, command, checkout.config.patterns, whole=not failure)
-    except PerftrackError as error:
-        last = printed[-1000:].decode(errors="replace").strip()
-        shown = f"\nIt printed:\n{last}" if last else ""
-        if failure:
-            raise CommandFailed(failure.status, f"{failure}{shown}") from None
-        raise CommandFailed("crashed", f"{error}{shown}") from None
-    # A program may exit 1 because of a failure that it has itself reported.
-    if failure and not (failure.status == "crashed" and any(r.status in BROKEN for r in results)):
-        raise failure
-    return results
+        printed = output.read(MOST_OUTPUT_BYTES)
+        try:
+            results = _read(printed, command, self.checkout.config.patterns, whole=not failure)
+        except PerftrackError as error:
+            last = printed[-1000:].decode(errors="replace").strip()
+            shown = f"\nIt printed:\n{last}" if last else ""
+            if failure:
+                raise CommandFailed(failure.status, f"{failure}{shown}") from None
+            raise CommandFailed("crashed", f"{error}{shown}") from None
+        # A program may exit 1 because of a failure that it has itself reported.
+        if failure and not (
+            failure.status == "crashed" and any(r.status in BROKEN for r in results)
+        ):
+            raise failure
+        return results
+
+
+def _at_once(
+    core: int, sides: Sequence[tuple[CommandRunner, Command]]
+) -> list[dict[MetricKey, float]]:
+    """Both on one core, where each has the same share of it and meets the same neighbours.
+
+    The one that ends first starts again, or the other would finish with the core to itself.
+    """
+    with ExitStack() as stack:
+
+        def start(index: int, output: IO[bytes] | None) -> Execution:
+            runner, command = sides[index]
+            with on_one_core(core, short_slices=True):
+                execution = Execution(
+                    command.run, runner.checkout, 3 * runner._timeout(command), output
+                )
+            return stack.enter_context(execution)
+
+        outputs = [stack.enter_context(tempfile.TemporaryFile()) for _ in sides]
+        running = [start(index, output) for index, output in enumerate(outputs)]
+        ended: set[int] = set()
+        while len(ended) < len(sides):
+            for index, execution in enumerate(running):
+                if execution.has_ended(_WATCH_SECONDS):
+                    ended.add(index)
+                    running[index] = start(index, None) if len(ended) < len(sides) else execution
+        # A second execution that is killed half way could leave its files or locks behind.
+        for execution in running:
+            execution.wait()
+        return [
+            {
+                (result.name, name): metric.value
+                for result in runner._results(command, output, None)
+                for name, metric in result.metrics.items()
+            }
+            for (runner, command), output in zip(sides, outputs, strict=True)
+        ]
 
 
 def _read(

@@ -98,7 +98,7 @@ def _code_of(source: bytes, function: str) -> str:
     module.body = [
         node
         for node in module.body
-        if not isinstance(node, ast.FunctionDef)
+        if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
         or node.name in used
         or not any("benchmark" in ast.unparse(decorator) for decorator in node.decorator_list)
     ]

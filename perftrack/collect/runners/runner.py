@@ -1,8 +1,8 @@
 """What the rounds need from a source of benchmarks."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection
-from typing import Any
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, Self
 
 from perftrack.collect.checkout import Checkout
 from perftrack.collect.runners.digests import Digests
@@ -11,6 +11,11 @@ from perftrack.model import Result
 
 Build = Callable[[str | None, str], bool]
 """Runs a build line, if any, and says whether it worked. A failure is stored under the label."""
+
+MetricKey = tuple[str, str]
+"""A result's name and one of its metrics."""
+Turn = dict[MetricKey, tuple[float, float]]
+"""The values of both sides in one round."""
 
 
 class Runner(ABC):
@@ -39,6 +44,14 @@ class Runner(ABC):
     def measure(self, task: str) -> list[Result]:
         """The results of one more process."""
 
+    def can_take_turns(self, task: str) -> bool:
+        """Whether the task is one for `take_turns`, going by the processes so far."""
+        return False
+
+    def take_turns(self, other: Self, task: str, wanted: Collection[MetricKey]) -> Turn | None:
+        """One round in which this side and the other share the CPU. None if that fails."""
+        return None
+
     def labels(self, task: str) -> Collection[str]:
         """The names under which a failure that hides this task would be stored."""
         return (task,)
@@ -48,8 +61,15 @@ class Runner(ABC):
 
     # For runners that keep a process alive during a round.
 
-    def start_round(self, tasks: Collection[str]) -> None:
-        """Without waiting."""
+    def inspects(self) -> bool:
+        """Whether `inspect` needs a round of its own, before the first."""
+        return False
+
+    def inspect(self, task: str) -> None:
+        return
+
+    def start_round(self, tasks: Collection[str], env: Mapping[str, str]) -> None:
+        """Without waiting. `env` is added to the environment of the round's processes."""
         return
 
     def await_start(self) -> None:

@@ -13,8 +13,9 @@ from perftrack.model import Result
 class SuiteRunner(WorkerRunner):
     source = SOURCE
     # The suite has many benchmarks, and must stay within about a minute.
-    sampling_seconds = 0.06
+    sampling_seconds, wall_seconds = 0.06, 0.024
     cheap_check_seconds = 0.02
+    may_use_up_inputs = False
 
     def find_files(self) -> list[Path]:
         backend = self.settings.backend
@@ -28,6 +29,9 @@ class SuiteRunner(WorkerRunner):
         if self.checkout.config.suite_path is None:
             result = replace(result, details={**result.details, "builtin": True})
         return replace(result, digest=digest)
+
+    def uses_gpu(self) -> bool:
+        return self.settings.backend == "cuda"
 
     def source_options(self) -> dict[str, Any]:
         return {"suite": str(self.checkout.suite)}

@@ -5,24 +5,45 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 
-def buffers(output: Any) -> Iterator[Any]:
-    """Every array in an output that can be written to."""
+def leaves(output: Any) -> Iterator[Any]:
     if isinstance(output, Mapping | tuple | list):
         for part in output.values() if isinstance(output, Mapping) else output:
-            yield from buffers(part)
-    elif _is_of(output, "numpy", "ndarray"):
-        if output.flags.writeable and output.dtype.kind not in "OSUMm" and not output.dtype.names:
-            yield output
-    elif is_tensor(output):
-        # An expanded tensor shares one element among many, and refuses to be written.
-        if "strided" in str(output.layout) and 0 not in output.stride():
-            yield output.detach().data
-    elif is_cupy(output):
+            yield from leaves(part)
+    else:
         yield output
 
 
-def on_device(array: Any) -> bool:
-    """Whether this is a CuPy array or a PyTorch tensor on a GPU."""
+def buffers(output: Any) -> Iterator[Any]:
+    """Every array in an output that can be written to."""
+    for leaf in leaves(output):
+        if _is_of(leaf, "numpy", "ndarray"):
+            if leaf.flags.writeable and leaf.dtype.kind not in "OSUMm" and not leaf.dtype.names:
+                yield leaf
+        elif is_tensor(leaf):
+            # An expanded tensor shares one element among many, and refuses to be written.
+            if "strided" in str(leaf.layout) and 0 not in leaf.stride():
+                yield leaf.detach().data
+        elif is_cupy(leaf):
+            yield leaf
+
+
+def on_gpu(array: Any) -> bool:
+    return is_cupy_or_torch_on_gpu(array) or (
+        is_jax(array) and any(d.platform == "gpu" for d in array.devices())
+    )
+
+
+def is_jax(value: Any) -> bool:
+    return _is_of(value, "jax", "Array")
+
+
+def wait_for_jax(output: Any) -> Any:
+    for array in filter(is_jax, leaves(output)):
+        array.block_until_ready()
+    return output
+
+
+def is_cupy_or_torch_on_gpu(array: Any) -> bool:
     return is_cupy(array) or getattr(array, "is_cuda", False) is True
 
 

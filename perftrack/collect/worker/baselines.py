@@ -7,7 +7,8 @@ from typing import Any
 
 from perftrack.benchmark import Call, Case, Skip
 from perftrack.collect.worker.outputs import Mismatch, relative_error
-from perftrack.collect.worker.timing import Timer, let_threads_sleep, take_samples, warm_up
+from perftrack.collect.worker.threads import let_threads_sleep
+from perftrack.collect.worker.timing import Timer, take_samples, warm_up
 
 _TRIAL_SECONDS = 0.015
 _LENIENCE = 10  # a vendor's Winograd or FFT is less exact than a direct kernel, and still fair

@@ -6,8 +6,7 @@ import sys
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from perftrack.benchmark import Call, Skip
-from perftrack.collect.worker.timing import CpuTimer, Timer
+from perftrack.benchmark import Skip
 
 if TYPE_CHECKING:
     from perftrack.collect.worker.cuda.session import CudaSession
@@ -37,9 +36,6 @@ class Devices:
             from perftrack.collect.worker.cuda.modules import watch_modules
 
             watch_modules()
-
-    def timer(self, run: Call, on_gpu: bool, cold: bool = False) -> Timer:
-        return self.cuda.timer(run, cold) if on_gpu else CpuTimer(run)
 
     def synchronize(self) -> None:
         if self._session:

@@ -29,8 +29,3 @@ def failed(problem: BaseException) -> Failed:
     # CuPy, Triton and cffi each have an exception of their own for code that does not compile.
     compiling = "Compil" in kind or isinstance(problem, SyntaxError | ImportError)
     return Failed("build_error" if compiling else "crashed", text.rstrip())
-
-
-def is_gpu_fault(problem: BaseException) -> bool:
-    """For a fault in a set-up, which comes before there is a CUDA session to ask."""
-    return any(mark in str(problem) for mark in ("cudaError", "CUDA error", "CUDA_ERROR"))

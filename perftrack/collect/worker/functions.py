@@ -1,16 +1,21 @@
 """The source of `@perftrack.benchmark` functions: finding, importing and naming them."""
 
-import re
+import ast
+import inspect
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from importlib import import_module
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from perftrack.benchmark import Benchmark, Call, Case, Config, Params, Skip
+from perftrack.collect.worker.calls import awaited
 from perftrack.collect.worker.messages import Listed
+from perftrack.collect.worker.names import stable_names
 
 T = TypeVar("T")
 
@@ -18,7 +23,6 @@ SOURCE = f"{__name__}:FunctionSource"
 INSTALLED_SUITE = Path(__file__).parents[2] / "kernels"
 
 SUITE_PACKAGE = "_perftrack_suite"
-_ADDRESS = re.compile(r" at 0x[0-9a-f]+")
 
 
 class FunctionSource:
@@ -31,12 +35,13 @@ class FunctionSource:
     def load(self, file: Path) -> list[Listed]:
         suite = self._suite if file.parent.parent == self._suite else None
         module = _import_from_suite(file, suite) if suite else _import_own(file)
-        listed = []
+        listed, twice = [], _defined_twice(file)
         for benchmark in _benchmarks(module):
-            for name, params in benchmark.instances(file_label(file, suite is not None)):
-                function = getattr(benchmark.setup, "__name__", "")
-                listed.append(Listed(without_addresses(name), function, benchmark.version))
-                self.declared[listed[-1].name] = benchmark, params
+            instances = list(benchmark.instances(file_label(file, suite is not None)))
+            function = getattr(benchmark.setup, "__name__", "")
+            for name, (_, params) in zip(stable_names(instances), instances, strict=True):
+                listed += [Listed(name, function, benchmark.version)] * (1 + (function in twice))
+                self.declared[name] = benchmark, params
         return listed
 
     def params(self, name: str) -> Params:
@@ -44,13 +49,15 @@ class FunctionSource:
 
     def run(self, name: str, use: Callable[[Case], T]) -> T:
         benchmark, params = self.declared[name]
-        if self.config is None:
-            return use(_as_case(benchmark.setup(**params)))
-        try:
-            made = benchmark.setup(**params, config=self.config)
-        except ValueError as problem:  # the candidate does not apply
-            raise Skip(str(problem)) from None
-        return use(_as_case(made))
+        with ExitStack() as teardown:
+            try:
+                extra = {} if self.config is None else {"config": self.config}
+                made = _set_up(benchmark.setup(**params, **extra), teardown)
+            except ValueError as problem:
+                if self.config is None:
+                    raise
+                raise Skip(str(problem)) from None  # the candidate does not apply
+            return use(_as_case(made))
 
 
 def suite_files(suite: Path, backend: str) -> list[Path]:
@@ -67,9 +74,26 @@ def file_label(file: Path, in_suite: bool) -> str:
     return f"{stem}/{file.parent.name}" if in_suite else stem
 
 
-def without_addresses(text: str) -> str:
-    """An object's address would give a benchmark another name in every process."""
-    return _ADDRESS.sub("", text)
+def _set_up(made: Any, teardown: ExitStack) -> Any:
+    """What a set-up returned or yielded. As in pytest, the teardown runs after a failure too."""
+    if inspect.isgenerator(made):
+        teardown.callback(next, made, None)
+        return next(made, None)
+    if inspect.isasyncgen(made):
+        teardown.callback(lambda: awaited(anext(made, None)))
+        return awaited(anext(made, None))
+    return awaited(made)
+
+
+def _defined_twice(file: Path) -> set[str]:
+    """Python keeps only the last function of a name, and the other benchmark would be lost."""
+    functions = Counter(
+        node.name
+        for node in ast.parse(file.read_bytes()).body
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
+        and any("benchmark" in ast.unparse(decorator) for decorator in node.decorator_list)
+    )
+    return {name for name, count in functions.items() if count > 1}
 
 
 def _as_case(made: Case | Call) -> Case:

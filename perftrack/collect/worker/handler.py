@@ -2,17 +2,19 @@
 
 import gc
 import os
-from collections.abc import Callable, Mapping
+import sys
+from collections.abc import Callable
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, TypeVar
 
 from perftrack.benchmark import Case
 from perftrack.collect.worker import imports
+from perftrack.collect.worker.calls import cancel_tasks
 from perftrack.collect.worker.devices import Devices
-from perftrack.collect.worker.failures import failed, is_gpu_fault
-from perftrack.collect.worker.functions import without_addresses
+from perftrack.collect.worker.failures import failed
 from perftrack.collect.worker.measure import measure
 from perftrack.collect.worker.messages import (
     SLOW_STAGE,
@@ -24,9 +26,13 @@ from perftrack.collect.worker.messages import (
     Measure,
     Measured,
     Message,
+    TakeTurns,
+    TimeFirstCall,
 )
+from perftrack.collect.worker.names import plain
 from perftrack.collect.worker.server import Channel
 from perftrack.collect.worker.source import BenchmarkSource
+from perftrack.collect.worker.turns import take_turns
 from perftrack.collect.worker.workload import Workload
 from perftrack.model import Result
 
@@ -42,6 +48,7 @@ class Handler:
         self.channel = channel
         self.devices = Devices()
         self._root = Path.cwd()
+        self._repeatable = False
         self._names: set[str] = set()
         self._import_failure: str | None = None
 
@@ -53,6 +60,11 @@ class Handler:
                 return self._load(Path(file))
             case Measure():
                 return self._measure(request)
+            case TimeFirstCall(name):
+                return self.use(name, _first_call_seconds)
+            case TakeTurns(name):
+                with self.channel.receive_socket() as partner:
+                    return self.use(name, lambda workload: take_turns(workload, request, partner))
             case DescribeEnvironment():
                 return self.devices.environment()
         raise TypeError(request)
@@ -65,22 +77,33 @@ class Handler:
         def use_case(case: Case) -> T:
             return action(Workload(name, case, self.devices, self.channel))
 
+        for module in ("random", "numpy.random") if self._repeatable else ():
+            if module.partition(".")[0] in sys.modules:
+                import_module(module).seed(0)
         outcome: T | Failed
+        collecting, thresholds = gc.isenabled(), gc.get_threshold()
         try:
             self.channel.on_gpu = False
             self.channel.stage("set-up", SLOW_STAGE)
             outcome = self.source.run(name, use_case)
         except BaseException as problem:  # a benchmark may even call sys.exit
             outcome = failed(problem)
-            self.channel.last = is_gpu_fault(problem)
+            # It may have used up the memory, or ended the GPU's context.
+            self.channel.last |= outcome.status == "crashed"
         self.channel.last = self.channel.last or not self.devices.release()
+        cancel_tasks()
         os.chdir(self._root)
+        gc.set_threshold(*thresholds)
+        (gc.enable if collecting else gc.disable)()
         gc.collect()
         gc.freeze()
         return outcome
 
     def _begin(self, request: Begin) -> None:
         self.channel.stage("start-up", 20)
+        self._repeatable = request.repeatable
+        if request.repeatable:
+            os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
         imports.prefer(self._root, Path(request.home))
         self.devices = Devices(request.no_gpu)
         if request.watch_modules:
@@ -109,22 +132,14 @@ class Handler:
 
     def _measure(self, request: Measure) -> Measured:
         name = request.name
-        params = _plain(self.source.params(name)) if name in self._names else {}
+        params = plain(self.source.params(name)) if name in self._names else {}
         outcome = self.use(name, lambda workload: measure(workload, request.effort))
         if isinstance(outcome, Failed):
             return Measured(Result(name, outcome.status, message=outcome.message, params=params))
-        result = replace(outcome.result, params=params, details=_plain(outcome.result.details))
+        result = replace(outcome.result, params=params, details=plain(outcome.result.details))
         return replace(outcome, result=result)
 
 
-def _plain(value: Any) -> Any:
-    """Parameters and details may hold anything; JSON may not."""
-    if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    if value is None or type(value) in (str, int, float, bool):
-        return value
-    if getattr(value, "shape", None) == () and hasattr(value, "item"):
-        return _plain(value.item())
-    return without_addresses(str(value))[:200]
+def _first_call_seconds(workload: Workload) -> float:
+    workload.start(check=False)
+    return workload.last_call_seconds

@@ -64,6 +64,8 @@ class Begin(Message[None]):
     """To load at once."""
     start_cuda: bool = False
     watch_modules: bool = False
+    repeatable: bool = False
+    """Whether to keep to one core and seed random numbers, so that counts repeat anywhere."""
 
 
 @dataclass(frozen=True)
@@ -77,20 +79,34 @@ class Effort:
 
     seconds: float = 0.06
     """Of sampling."""
+    wall_seconds: float = 0.02
     instruments: tuple[str, ...] = (TIME,)
     check: bool = True
-    describe: bool = False
-    """Record the GPU launches. This needs `Begin.watch_modules`."""
+    trace: bool = False
+    """If it uses the GPU, trace it and measure its memory. Nothing can be timed afterwards."""
+    events_only: bool = False
     baselines: bool = False
     cold: bool = False
 
 
 @dataclass(frozen=True)
-class Measured:
-    """One process's result, and what the next processes should know."""
+class Traits:
+    """What one process has learnt about a benchmark that later ones should know."""
 
-    result: Result
     check_seconds: float = 0.0
+    events_only: bool = False
+    """Only the protocol `cuda-events` covers all of its work."""
+    slow_start: bool = False
+    """It needs more than a brief warm-up."""
+    waits: bool = False
+    """It sleeps or does I/O, which CPU time would miss."""
+    threaded: bool = False
+
+
+@dataclass(frozen=True)
+class Measured:
+    result: Result
+    traits: Traits = Traits()
 
 
 @dataclass(frozen=True)
@@ -102,3 +118,26 @@ class Measure(Message[Measured]):
 @dataclass(frozen=True)
 class DescribeEnvironment(Message[dict[str, Any]]):
     """The versions of the libraries that the benchmarks have loaded."""
+
+
+@dataclass(frozen=True)
+class TimeFirstCall(Message[float | Failed]):
+    """The seconds of one call on a fresh set-up."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class TakeTurns(Message[dict[str, list[float]] | Failed]):
+    """A socket that leads to the other side's worker follows this message."""
+
+    name: str
+    seconds: dict[str, float]
+    """How long to go on for each metric."""
+    calls: int
+    """In one slice."""
+    core: int | None
+    """The one that both share. Threaded work keeps its cores."""
+    at_once: bool
+    slow_start: bool
+    leads: bool

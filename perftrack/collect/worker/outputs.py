@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from perftrack.collect.worker.arrays import is_tensor, on_device
+from perftrack.collect.worker.arrays import is_cupy_or_torch_on_gpu, is_tensor, leaves
 from perftrack.collect.worker.cuda import outputs as device
 
 
@@ -24,7 +24,7 @@ def snapshot(output: Any) -> Any:
         return [snapshot(part) for part in output]
     if is_tensor(output):
         return output.detach().clone()
-    if isinstance(output, np.ndarray) or on_device(output):
+    if isinstance(output, np.ndarray) or is_cupy_or_torch_on_gpu(output):
         return output.copy()
     return copy.copy(output) if isinstance(output, bytearray | set) else output
 
@@ -57,11 +57,20 @@ def relative_error(output: Any, reference: Any) -> float:
         return 0.0 if shapes == (None, None) and np.all(output == reference) else math.inf
     if shapes[0] != shapes[1] and not all(math.prod(shape or ()) == 1 for shape in shapes):
         raise Mismatch(f"the output has shape {shapes[0]} and the reference {shapes[1]}")
-    if shapes[0] == shapes[1] and (on_device(output) or on_device(reference)):
+    if shapes[0] == shapes[1] and (
+        is_cupy_or_torch_on_gpu(output) or is_cupy_or_torch_on_gpu(reference)
+    ):
         error = device.relative_error(output, reference)
         if not math.isnan(error):  # else infinities may be to blame, which the host sorts out
             return error
     return _distance(_on_host(output), _on_host(reference))
+
+
+def coarsest_type(output: Any) -> str:
+    """The name of the least exact floating-point type in an output."""
+    types = {str(getattr(leaf, "dtype", "")).removeprefix("torch.") for leaf in leaves(output)}
+    types |= {"float32"} if "complex64" in types else set()
+    return next((name for name in ("bfloat16", "float16", "float32") if name in types), "float64")
 
 
 def _distance(got: Any, wanted: Any) -> float:
@@ -90,7 +99,7 @@ def _on_host(value: Any) -> Any:
     if is_tensor(value):
         value = value.detach().cpu().to_dense()
         value = (value.cdouble().resolve_conj() if value.is_complex() else value.double()).numpy()
-    elif on_device(value):
+    elif is_cupy_or_torch_on_gpu(value):
         value = value.get()
     elif hasattr(value, "toarray"):
         value = value.toarray()
@@ -100,7 +109,7 @@ def _on_host(value: Any) -> Any:
 
 def _shape(value: Any) -> tuple[int, ...] | None:
     """None for what is not made of numbers."""
-    if is_tensor(value) or on_device(value) or hasattr(value, "toarray"):
+    if is_tensor(value) or is_cupy_or_torch_on_gpu(value) or hasattr(value, "toarray"):
         return tuple(value.shape)
     try:
         array = np.asarray(value)

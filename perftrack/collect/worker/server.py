@@ -6,10 +6,12 @@ import gc
 import io
 import os
 import signal
+import socket
 import sys
 import time
 from contextlib import suppress
 from multiprocessing.connection import Connection
+from multiprocessing.reduction import recv_handle
 from pkgutil import resolve_name
 from typing import NoReturn
 
@@ -38,6 +40,10 @@ class Channel:
         """Say that the stage is making progress."""
         if time.monotonic() - self._sent > _HEARTBEAT_SECONDS:
             self._send()
+
+    def receive_socket(self) -> socket.socket:
+        assert self._connection
+        return socket.socket(fileno=recv_handle(self._connection))
 
     def _send(self) -> None:
         if self._connection:

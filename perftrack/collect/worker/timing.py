@@ -1,15 +1,12 @@
 """Warming up until steady and taking samples, with a timer of any device."""
 
-import gc
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
-from itertools import repeat
-from pathlib import Path
 from statistics import median
 from typing import Protocol
 
-from perftrack.benchmark import Call
+from perftrack.collect.worker.calls import Calls, collector_off
+from perftrack.collect.worker.threads import let_threads_sleep
 from perftrack.model import Metric
 
 Beat = Callable[[], None]
@@ -17,6 +14,7 @@ Beat = Callable[[], None]
 WARMUP_SECONDS = 0.3
 """A slow start that is level cannot be told from a steady state, so this much is always taken."""
 
+BRIEF_WARMUP_SECONDS = 0.02
 _BATCH_SECONDS = 3e-3
 _SETTLING = 0.02  # samples that still fall by more than this are not steady
 _TURNS = 3
@@ -34,34 +32,29 @@ class CpuTimer:
 
     protocol = "cpu"
 
-    def __init__(self, run: Call) -> None:
-        self._run = run
-        self._calls = 1
+    def __init__(self, calls: Calls) -> None:
+        self._calls = calls
+        self._count = 1
 
     def sample(self) -> float:
-        while (seconds := self._batch()) < _BATCH_SECONDS / 2:
-            self._calls = round(self._calls * min(_BATCH_SECONDS / max(seconds, 1e-9), 20))
-        return seconds / self._calls
-
-    def _batch(self) -> float:
-        # The cost of a collection depends on what other benchmarks left on the heap.
-        run, calls, collecting = self._run, repeat(None, self._calls), gc.isenabled()
-        gc.disable()
-        try:
+        while True:
             start = time.perf_counter()
-            for _ in calls:
-                run()
-            return time.perf_counter() - start
-        finally:
-            if collecting:
-                gc.enable()
+            # The cost of a collection depends on what other benchmarks left on the heap.
+            with collector_off():
+                seconds = self._calls.seconds(self._count)
+            if (elapsed := time.perf_counter() - start) >= _BATCH_SECONDS / 2:
+                return seconds / self._count
+            self._count = round(self._count * min(_BATCH_SECONDS / max(elapsed, 1e-9), 20))
 
 
-def warm_up(timer: Timer, seconds: float, beat: Beat = lambda: None) -> None:
-    end = time.perf_counter() + seconds
-    while time.perf_counter() < end:
-        timer.sample()
+def warm_up(timer: Timer, seconds: float, beat: Beat = lambda: None) -> float | None:
+    """Gives the fastest sample that a brief warm-up would have ended with, if there was one."""
+    start, early = time.perf_counter(), []
+    while (elapsed := time.perf_counter() - start) < seconds:
+        sample = timer.sample()
+        early += [sample] * (elapsed < 2 * BRIEF_WARMUP_SECONDS)
         beat()
+    return min(early, default=None)
 
 
 def take_samples(timer: Timer, seconds: float, beat: Beat = lambda: None) -> list[float]:
@@ -118,20 +111,9 @@ def alternate(
 
 
 def as_metric(samples: Sequence[float]) -> Metric:
+    return Metric.from_samples([list(map(rounded, samples))])
+
+
+def rounded(seconds: float) -> float:
     """Digits past the sixth are noise, and would double the size of every stored run."""
-    return Metric.from_samples([[float(f"{sample:.6g}") for sample in samples]])
-
-
-def let_threads_sleep(limit: float = 0.3) -> None:
-    """Wait for BLAS and OpenMP threads to stop spinning, or they take cores from what is next."""
-    end = time.perf_counter() + limit
-    while _other_threads_run() and time.perf_counter() < end:
-        time.sleep(1e-3)
-
-
-def _other_threads_run() -> bool:
-    running = 0
-    with suppress(OSError):  # only Linux has these files, and threads may end meanwhile
-        for task in Path("/proc/self/task").iterdir():
-            running += (task / "stat").read_bytes().rpartition(b") ")[2].startswith(b"R")
-    return running > 1
+    return float(f"{seconds:.6g}")

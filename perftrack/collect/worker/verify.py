@@ -6,7 +6,13 @@ from typing import Any
 from perftrack.benchmark import Call
 from perftrack.collect.worker.arrays import buffers
 from perftrack.collect.worker.failures import Wrong
-from perftrack.collect.worker.outputs import Mismatch, poison, relative_error, snapshot
+from perftrack.collect.worker.outputs import (
+    Mismatch,
+    coarsest_type,
+    poison,
+    relative_error,
+    snapshot,
+)
 
 
 class Verifier:
@@ -16,6 +22,7 @@ class Verifier:
         self._run, self._reference, self._tolerance = run, reference, tolerance
         self.in_place = False
         """Whether the output is an input too. It cannot be poisoned then."""
+        self.output_type = "float64"
         self.error = 0.0
         """The worst seen."""
         # The reference comes first, since `run` may overwrite its inputs. The original is kept, or
@@ -26,6 +33,7 @@ class Verifier:
     def before_timing(self) -> None:
         output = self._run()
         self._judge(output, "before timing")
+        self.output_type = coarsest_type(output)
         right = [snapshot(buffer) for buffer in buffers(output)]
         _poison(output)
         del output  # a kernel that allocates its output will most likely get this memory back

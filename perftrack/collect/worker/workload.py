@@ -7,11 +7,12 @@ import time
 from typing import TYPE_CHECKING, Any
 
 from perftrack.benchmark import Call, Case
-from perftrack.collect.worker.arrays import buffers, on_device
+from perftrack.collect.worker import arrays
+from perftrack.collect.worker.calls import Calls, awaited
 from perftrack.collect.worker.devices import Devices
-from perftrack.collect.worker.messages import SLOW_STAGE
+from perftrack.collect.worker.messages import SLOW_STAGE, Effort, Traits
 from perftrack.collect.worker.server import Channel
-from perftrack.collect.worker.timing import Timer
+from perftrack.collect.worker.timing import CpuTimer, Timer
 
 if TYPE_CHECKING:
     from perftrack.collect.worker.verify import Verifier
@@ -22,53 +23,95 @@ class Workload:
 
     def __init__(self, name: str, case: Case, devices: Devices, channel: Channel) -> None:
         self.name, self.case, self.devices, self.channel = name, case, devices, channel
+        self.calls = Calls(case.run, case.reset)
         self.on_gpu = False
         self.verifier: Verifier | None = None
         self.protocol: str | None = None
+        self.traits = Traits()
         self.details: dict[str, Any] = dict(case.details)
         self.warnings: list[str] = []
+        self.first_call_seconds: float | None = None
         self.last_call_seconds = 0.0
+        self.first_call: Call = self.run
+        """A way to watch the first call, which differs from `run` in nothing else."""
+        self._lazy = False
 
     def start(self, check: bool) -> None:
         """Make the first call, and check it if there is a reference. This finds the device."""
         case = self.case
         if case.device == "cuda":
             self._use_gpu()
-        if check and (reference := case.reference):
+        if check and case.reference:
             from perftrack.collect.worker.verify import Verifier  # it needs NumPy
 
             self.channel.stage("the reference", SLOW_STAGE)
-            self.verifier = Verifier(self.call, lambda: self._wait(reference()), case.tolerance)
+            self.verifier = Verifier(self.call, self._reference, case.tolerance)
         self.channel.stage("the first call")
         (self.verifier.before_timing if self.verifier else self.call)()
 
+    def run(self) -> Any:
+        """One call, without the reset. Only JAX is waited for: it launches from its own thread."""
+        output = self.calls.run()
+        return arrays.wait_for_jax(output) if self._lazy else output
+
     def call(self) -> Any:
-        """Call the benchmark once, and wait for it."""
-        return self.finish(self.case.run)
+        """Reset the benchmark, call it once and wait for it."""
+        self.calls.reset()
+        if self.first_call_seconds is not None:
+            return self.finish(self.run)
+        output = self.finish(self.first_call)
+        self.first_call_seconds = self.last_call_seconds
+        self._lazy = any(map(arrays.is_jax, arrays.leaves(output)))
+        # A clock on the host would time only the launch.
+        if not self.on_gpu and any(map(arrays.on_gpu, arrays.leaves(output))):
+            self._use_gpu()
+        return arrays.wait_for_jax(output)
 
     def finish(self, call: Call) -> Any:
         self.devices.synchronize()
         start = time.perf_counter()
         output = call()
-        if inspect.iscoroutine(output) or inspect.isgenerator(output) or inspect.isasyncgen(output):
+        self.devices.synchronize()
+        self.last_call_seconds = time.perf_counter() - start
+        if inspect.isgenerator(output) or inspect.isasyncgen(output):
             raise TypeError(
                 f"it returns a lazy {type(output).__name__}, whose work would not be timed; "
-                "finish that inside, as with list() or asyncio.run()"
+                "finish that inside, as with list()"
             )
-        # A clock on the host would time only the launch.
-        if call is self.case.run and not self.on_gpu and any(map(on_device, buffers(output))):
-            self._use_gpu()
-        self._wait(output)
-        self.last_call_seconds = time.perf_counter() - start
         self.channel.beat()
         return output
 
-    def timer(self, call: Call, cold: bool) -> Timer:
-        return self.devices.timer(call, self.on_gpu, cold)
+    def seconds(self, count: int) -> float:
+        """What `count` calls cost their caller, who waits for the device after each."""
+        if not self.on_gpu:
+            return self.calls.seconds(count)
+        total, synchronize = 0.0, self.devices.cuda.synchronize
+        for _ in range(count):
+            if self.calls.has_reset:
+                self.calls.reset()
+                synchronize()
+            start = time.perf_counter()
+            self.run()
+            synchronize()
+            total += time.perf_counter() - start
+        return total
 
-    def _wait(self, output: Any) -> Any:
+    def timer(self, effort: Effort, baseline: Call | None = None) -> Timer:
+        """For the benchmark, or else for one of its baselines."""
+        calls = Calls(baseline, self.case.reset) if baseline else self.calls
+        if not self.on_gpu:
+            return CpuTimer(calls)
+        reset = calls.reset if calls.has_reset else None
+        events_only = effort.events_only and not baseline
+        return self.devices.cuda.timer(baseline or self.run, reset, effort.cold, events_only)
+
+    def _reference(self) -> Any:
+        assert self.case.reference
+        self.calls.reset()
+        expected = awaited(self.case.reference())
+        self.calls.reset()  # it may have used the input up
         self.devices.synchronize()
-        return output
+        return expected
 
     def _use_gpu(self) -> None:
         self.on_gpu = self.channel.on_gpu = True

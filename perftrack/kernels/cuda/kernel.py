@@ -27,6 +27,9 @@ class Kernel:
     """Launched with no more blocks than are resident at once, which then share the work."""
     overlapped: bool = True
     """It waits for the grid before it by itself, so Hopper may set it up early."""
+    most_shared_memory: bool = False
+    """It runs with the SM's largest share of shared memory, whatever it needs itself. Overlapped
+    kernels that agree on the share need not wait for an SM to drain before they can move in."""
 
     def cubin(self) -> Path:
         sizes = {"ARCH": self.target.level, "THREADS": self.threads}

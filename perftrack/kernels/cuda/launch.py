@@ -59,6 +59,8 @@ def _load(kernel: Kernel, _device: int) -> _Loaded:
     module = cupy.RawModule(path=str(kernel.cubin()))
     raw = module.get_function(kernel.function)
     raw.max_dynamic_shared_size_bytes = kernel.shared_bytes
+    if kernel.most_shared_memory:
+        raw.preferred_shared_memory_carveout = 100
     function, grid = driver.CUfunction(raw.kernel.ptr), kernel.grid
     if kernel.persistent:
         shape = _shape(kernel, grid, 0, clustered=True)

@@ -1,6 +1,6 @@
 """Winograd convolution on the GPU: transform the input, multiply each position, transform back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -80,13 +80,15 @@ def planned(conv: Conv, tile: int) -> tuple[Product, Space]:
     def kernels(target: Target, config: Config) -> list[Kernel]:
         shape = {**window_defines(conv), "TILE": tile}
         finish = {"M": conv.pixels, "N": conv.k, **epilogue_defines(conv.epilogue, "fp32", "fp32")}
-        return [
+        steps = [
             simple_kernel(_HERE / "transform_input.cu", target, tiles * conv.c, 128, **shape),
             dispatch.kernel_for(product, target, config),
             simple_kernel(
                 _HERE / "transform_output.cu", target, tiles * conv.k, 128, **shape, **finish
             ),
         ]
+        # Else the product's blocks crowd onto the SMs that the transform happens to leave first.
+        return [replace(step, most_shared_memory=True) for step in steps]
 
     key = f"winograd-f{tile}/fp32/{conv.geometry}"
     return product, Space(key, partial(dispatch.candidates, product), kernels)

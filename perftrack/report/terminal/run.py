@@ -12,7 +12,18 @@ from rich.text import Text
 
 from perftrack.analysis import figures
 from perftrack.analysis.compare.machine_shift import describe, flatten
-from perftrack.model import BROKEN, TIME, VENDOR_TIME, Fields, Metric, Result, Run
+from perftrack.methods import method_of
+from perftrack.model import (
+    BROKEN,
+    MEMORY,
+    TIME,
+    VENDOR_TIME,
+    WALL_TIME,
+    Fields,
+    Metric,
+    Result,
+    Run,
+)
 from perftrack.report.terminal.output import console, line, table
 from perftrack.report.wording import clip, count, one_line
 from perftrack.units import format_value
@@ -21,7 +32,7 @@ if TYPE_CHECKING:
     from perftrack.store import RunSummary
 
 _HEADERS = ("benchmark", "status", "value", "spread")
-_TIME_HEADERS = ("error", "FLOP/s", "bytes/s", "roofline", "vs vendor")
+_TIME_HEADERS = ("wall time", "memory", "error", "FLOP/s", "bytes/s", "roofline", "vs vendor")
 _BEST_TRIALS = 8
 
 
@@ -90,7 +101,9 @@ def _rows(result: Result, all_ok: bool) -> Iterator[list[str | Text]]:
     style = "bold red" if result.status in BROKEN else "dim"
     status = Text("" if all_ok else result.status, style)
     time, error = result.metrics.get(TIME), figures.number(result.details.get("error"))
-    others = {k: m for k, m in result.metrics.items() if k not in (TIME, VENDOR_TIME)}
+    secondary = {k: m for k, m in result.metrics.items() if method_of(m.protocol).secondary}
+    others = {k: m for k, m in result.metrics.items() if k not in (TIME, VENDOR_TIME, *secondary)}
+    wall, memory = (secondary.get(name) for name in (WALL_TIME, MEMORY))
     if time or not others:
         flops, traffic = figures.rate(result, "flops"), figures.rate(result, "bytes")
         roofline, vendor = figures.roofline_of(result), figures.vendor_ratio(result)
@@ -100,6 +113,10 @@ def _rows(result: Result, all_ok: bool) -> Iterator[list[str | Text]]:
             status,
             format_value(time.value, time.unit) if time else "",
             _spread(time) if time else "",
+            format_value(wall.value, "s")
+            if wall and time and wall.value > 1.5 * time.value
+            else "",
+            format_value(memory.value, "B") if memory and memory.value >= 2**20 else "",
             "" if error is None else f"{error:.1e}",
             figures.show_rate(flops, "FLOP/s") if flops else "",
             figures.show_rate(traffic, "B/s") if traffic else "",

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from perftrack.analysis.compare.comparison import Comparison, Row, format_ratio
+from perftrack.analysis.compare.stopping import undecided
 from perftrack.collect.rounds.schedule import Progress
 from perftrack.errors import PerftrackError
 from perftrack.repo import Commit
@@ -83,7 +84,7 @@ def side_of(row: Row | None, overall: float) -> Placement | None:
     if row.verdict == "regressed" and row.effect >= _LEAST_STEP * overall:
         return "slow"
     if not row.interval or min(row.interval) <= 0:
-        return "fast" if row.effect == 0 else None
+        return "fast" if row.effect == 0 or row.method.exact else None
     sign = 1 if row.better == "lower" else -1
     least, most = sorted(sign * math.log(bound) for bound in row.interval)
     # Each side must exclude the other end, and lie nearer its own.
@@ -101,7 +102,7 @@ def _confirm_ends(pairs: BisectPairs, good: str, bad: str, progress: Progress) -
         return [row for row in comparison.rows if row.verdict == "regressed"]
 
     def settled(comparison: Comparison) -> bool:
-        return bool(regressed(comparison)) or not comparison.counts["inconclusive"]
+        return bool(regressed(comparison)) or not undecided(comparison.rows)
 
     progress.say(f"confirming that {bad[:7]} is slower than {good[:7]}")
     ends = pairs.stored_pair(good, bad)
@@ -112,7 +113,7 @@ def _confirm_ends(pairs: BisectPairs, good: str, bad: str, progress: Progress) -
     if rows := regressed(ends):
         progress.say(f"following {rows[0].name}, {_change(rows[0])}")
         return rows
-    row = ends.rows[0]
+    row = ends.shown[0]
     if row.verdict in ("unchanged", "inconclusive", "improved"):
         why = f"{row.name} is {row.verdict}, {_change(row)}"
         raise PerftrackError(

@@ -6,10 +6,12 @@ from dataclasses import replace
 
 from perftrack.analysis.compare.comparison import Comparison
 from perftrack.analysis.compare.rows import compare
+from perftrack.analysis.compare.stopping import can_go_on, undecided
 from perftrack.collect.checkout import Checkout
 from perftrack.collect.process.interrupts import uninterrupted
 from perftrack.collect.rounds.measurement import Measurement, nothing_selected, testbed_of
 from perftrack.collect.rounds.schedule import Progress
+from perftrack.collect.runners.runner import MetricKey
 from perftrack.collect.settings import Settings
 from perftrack.model import COLD_SUFFIX, Run
 from perftrack.workflows.measure.paired import budget_of, pair_settings, rounds_until_decided
@@ -64,16 +66,15 @@ class BisectPairs:
     def measure(self, base: str, head: str, settled: Question) -> Comparison:
         """Rounds go on until the question is settled, or the budget is spent."""
 
-        def undecided(old: Run, new: Run) -> set[str]:
+        def open_metrics(old: Run, new: Run) -> set[MetricKey]:
             comparison = self._compare(old, new)
-            open_rows = [row for row in comparison.rows if row.verdict == "inconclusive"]
-            rows = open_rows or [row for row in comparison.rows if row.ratio]
-            return set() if settled(comparison) else {row.name for row in rows}
+            any_more = {(row.name, row.metric) for row in comparison.shown if can_go_on(row)}
+            return set() if settled(comparison) else undecided(comparison.rows) or any_more
 
         def plan(measurement: Measurement) -> None:
             measurement.rounds.run()
             if all(any(r.status == "ok" for r in run.results) for run in measurement.runs()):
-                rounds_until_decided(measurement, undecided, self._budget)
+                rounds_until_decided(measurement, open_metrics, self._budget)
 
         with ExitStack() as stack:
             checkouts = [self._checkout(commit, stack) for commit in (base, head)]

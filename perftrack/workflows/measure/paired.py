@@ -5,11 +5,14 @@ from collections.abc import Callable, Collection
 from contextlib import ExitStack
 from dataclasses import replace
 
-from perftrack.analysis.compare.stopping import LOOKS, next_look, undecided
+from perftrack.analysis.compare.rows import compare
+from perftrack.analysis.compare.stopping import next_look, undecided
+from perftrack.analysis.compare.verdict import LOOKS
 from perftrack.collect.checkout import Checkout
 from perftrack.collect.process.interrupts import uninterrupted
 from perftrack.collect.rounds.measurement import Measurement, nothing_selected
 from perftrack.collect.rounds.schedule import Progress
+from perftrack.collect.runners.runner import MetricKey
 from perftrack.collect.settings import Settings
 from perftrack.errors import PerftrackError
 from perftrack.model import Run
@@ -23,7 +26,7 @@ from perftrack.workflows.measure.request import (
 )
 from perftrack.workflows.project import Project
 
-Undecided = Callable[[Run, Run], Collection[str]]
+Undecided = Callable[[Run, Run], Collection[MetricKey]]
 
 # By whether the run is quick. A large suite gets as long again as its first rounds took.
 _LEAST_BUDGET_SECONDS = {False: 60.0, True: 10.0}
@@ -47,9 +50,11 @@ def measure_against(
         base = stack.enter_context(temporary_checkout(project, base_commit))
         measurement = Measurement([base, head], settings, progress)
         limits, budget = project.config.limits, budget_of(project, request)
-        old, new = measurement.take(
-            lambda own: rounds_until_decided(own, lambda a, b: undecided(a, b, limits), budget)
-        )
+
+        def ask(old: Run, new: Run) -> Collection[MetricKey]:
+            return undecided(compare(old, new, limits=limits).rows)
+
+        old, new = measurement.take(lambda own: rounds_until_decided(own, ask, budget))
         with uninterrupted():
             stack.close()
     if not old.results and not new.results:
@@ -76,7 +81,7 @@ def pair_settings(
 ) -> Settings:
     """Unless told how many, a pair starts with the rounds of its first look."""
     settings = settings_at(project, request, head, progress)
-    if request.processes or project.config.processes:
+    if request.processes or project.config.processes or settings.count:
         return settings
     return replace(settings, processes=min(settings.processes, LOOKS[0]))
 
@@ -92,13 +97,10 @@ def rounds_until_decided(measurement: Measurement, ask: Undecided, budget: float
     if budget is None:
         budget = max(_LEAST_BUDGET_SECONDS[measurement.settings.quick], time.monotonic() - start)
     end, last_round = time.monotonic() + budget, 0.0
-    for _ in LOOKS[1:]:
-        goal = next_look(rounds.done)
-        if goal is None or not budget or not (names := ask(*measurement.runs())):
-            return
+    while budget and (goal := next_look(rounds.done)) and (metrics := ask(*measurement.runs())):
         while rounds.done < goal:
             start = time.monotonic()
-            if start + last_round > end or not rounds.run(names):
+            if start + last_round > end or not rounds.run(metrics):
                 return
             last_round = time.monotonic() - start
 

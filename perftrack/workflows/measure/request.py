@@ -8,8 +8,15 @@ from pathlib import Path
 
 from perftrack.collect.checkout import Checkout
 from perftrack.collect.machine.gpu import NoGpu, find_gpu
+from perftrack.collect.process import valgrind
 from perftrack.collect.rounds.schedule import Progress
-from perftrack.collect.settings import PROCESSES, QUICK_PROCESSES, Backend, Settings
+from perftrack.collect.settings import (
+    COUNT_PROCESSES,
+    PROCESSES,
+    QUICK_PROCESSES,
+    Backend,
+    Settings,
+)
 from perftrack.config import FILE_NAME, Config, Suite, load_config
 from perftrack.errors import PerftrackError
 from perftrack.workflows.project import Project
@@ -24,6 +31,8 @@ class Request:
     quick: bool = False
     baselines: bool = False
     cold: bool = False
+    count: bool = False
+    explain: bool = True
     processes: int | None = None
     timeout: float | None = None
     budget: float | None = None
@@ -83,6 +92,8 @@ def settings_at(
 
 def settings_for(request: Request, own: Config, progress: Progress) -> Settings:
     suite = request.suite or own.suite
+    if request.count:
+        suite = _suite_to_count(request, suite)
     try:
         gpu, no_gpu = find_gpu(), None
     except NoGpu as reason:
@@ -97,7 +108,7 @@ def settings_for(request: Request, own: Config, progress: Progress) -> Settings:
         "cuda": "cuda",
         "cpu": "cpu",
     }
-    usual = own.processes or PROCESSES
+    usual = COUNT_PROCESSES if request.count else own.processes or PROCESSES
     return Settings(
         backend=backends.get(suite),
         gpu=gpu,
@@ -106,14 +117,26 @@ def settings_for(request: Request, own: Config, progress: Progress) -> Settings:
         quick=request.quick,
         baselines=request.baselines,
         cold=request.cold,
+        count=request.count,
         processes=request.processes or (min(usual, QUICK_PROCESSES) if request.quick else usual),
         timeout=request.timeout or own.timeout,
         testbed=chosen_testbed(request, own),
     )
 
 
+def _suite_to_count(request: Request, suite: Suite) -> Suite:
+    if request.cold or request.baselines or request.suite == "cuda":
+        flag = "--cold" if request.cold else "--baselines" if request.baselines else "--suite cuda"
+        raise PerftrackError(f"--count counts the instructions of a CPU, so {flag} does not apply")
+    if not valgrind.is_installed():
+        raise PerftrackError(f"--count needs Valgrind. {valgrind.MISSING}")
+    return "cpu" if suite in ("auto", "cpu") else "none"
+
+
 def chosen_testbed(request: Request, own: Config) -> str | None:
     """None leaves the name to the hardware."""
+    if request.count:  # counts would displace the timings of the team's usual testbed
+        return request.testbed
     return request.testbed or os.environ.get("PERFTRACK_TESTBED") or own.testbed
 
 

@@ -18,12 +18,19 @@ def draw(seed, count, sigma=0.01):
     return [rng.gauss(0, sigma) for _ in range(count)]
 
 
-@given(SEEDS, st.integers(2, 20), st.integers(2, 20), st.floats(0.001, 0.1))
+@given(SEEDS, st.integers(2, 7), st.integers(2, 7), st.floats(0.001, 0.1))
 def test_sides_measured_apart_get_welchs_test(seed, m, n, sigma):
     base, head = draw(seed, m), draw(seed + 1, n, sigma)
     ours, theirs = welch(base, head), stats.ttest_ind(head, base, equal_var=False)
     assert ours.p_value() == pytest.approx(theirs.pvalue)
     assert ours.bounds(0.05) == pytest.approx(tuple(theirs.confidence_interval(0.95)))
+
+
+@given(SEEDS)
+def test_one_stray_process_does_not_swamp_nine_others(seed):
+    base, head = draw(seed, 10, 0.001), [0.03 + value for value in draw(seed + 1, 9, 0.001)]
+    estimate = welch(base, [*head, 0.4])
+    assert estimate.center == pytest.approx(0.03, abs=0.003) and estimate.p_value() < 1e-4
 
 
 @given(SEEDS, st.integers(2, 7))

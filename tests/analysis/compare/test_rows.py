@@ -8,8 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from perftrack.analysis.compare.rows import LOOKS, compare, limit_for
+from perftrack.analysis.compare.rows import compare, limit_for
 from perftrack.analysis.compare.stopping import undecided
+from perftrack.analysis.compare.verdict import LOOKS
 from perftrack.model import Metric, Result
 from perftrack.report.diff_json import comparison_data
 from perftrack.report.markdown import render_markdown
@@ -118,7 +119,7 @@ def test_the_minimum_effect(factor, protocol, pair, verdict):
 def test_a_wide_interval_is_not_unchanged_and_gets_more_rounds():
     base, head = (run(timed("a", 1, 0.04, seed=s), timed("b", 1, seed=s), pair="p") for s in (1, 2))
     assert verdicts(compare(base, head)) == {"a": "inconclusive", "b": "unchanged"}
-    assert undecided(base, head) == {"a"}
+    assert undecided(compare(base, head).rows) == {("a", "time")}
 
 
 @pytest.mark.parametrize(
@@ -153,7 +154,7 @@ def test_a_unit_that_is_rescaled_is_converted():
     ("field", "old", "new"),
     [
         ("version", "1", "2"),
-        ("protocol", "cuda-graph", "cuda-events"),
+        ("protocol", "cpu", "cuda-events"),
         ("work", {"bytes": 1e6}, {"bytes": 2e6}),
         ("params", {"n": 1}, {"n": 2}),
     ],

@@ -3,6 +3,7 @@
 import sys
 
 from tests.projects import NO_SUITE, command_project, results, statuses
+from tests.runs import rows
 
 
 def test_a_command_is_built_once_and_run_once_a_round(repo):
@@ -71,3 +72,18 @@ def test_a_filter_that_names_a_command_covers_what_it_no_longer_prints(repo):
     repo.commit(command_project("echo k,1,ms"))
     flags = ("--quick", "--filter", "engine", "--against", "HEAD~1", "--check")
     assert "missing: j" in repo.perftrack("run", *flags, status=1).stderr
+
+
+def test_a_commands_peak_memory_is_its_own(repo):
+    script = f"{sys.executable} -S -c \"b'x' * ($(cat size) << 20)\"; echo k,1,ms"
+    repo.commit(command_project(script) | {"size": "1"})
+    repo.commit({"size": "21"})
+    done = repo.perftrack("run", "--against", "HEAD~1", "--quick", "--no-explain", "--json")
+    row = rows(done, "memory")["k"]
+    assert row["verdict"] == "regressed" and 19 < (row["head"] - row["base"]) / 2**20 < 22
+
+
+def test_a_command_that_prints_without_end_is_stopped(repo):
+    repo.commit(command_project("yes k,1,ms"))
+    (result,) = repo.perftrack("run", "--json", status=1).json()[0]["results"]
+    assert "more than the limit of 256 MiB" in result["message"]

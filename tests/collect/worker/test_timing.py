@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from perftrack.benchmark import Case
 from perftrack.collect.rounds.combine import combine
-from perftrack.collect.worker import timing
+from perftrack.collect.worker import calls, timing
 from perftrack.collect.worker.messages import Effort
 from perftrack.model import Metric, Result
 from tests.collect.worker.in_process import observe
@@ -30,6 +30,7 @@ class Clock:
 def clock(monkeypatch):
     made = Clock()
     monkeypatch.setattr(timing, "time", made)
+    monkeypatch.setattr(calls, "time", made)
     monkeypatch.setattr(timing, "let_threads_sleep", lambda: None)
     return made
 
@@ -58,14 +59,16 @@ def test_a_time_that_never_settles_gets_a_warning(clock):
 def test_a_constant_cost_is_measured_exactly_and_soon(clock, cost):
     clock.now = 0.0
     samples, steady = timing.steady_samples(
-        timing.CpuTimer(clock.function(lambda _: cost)), 0.02, 1
+        timing.CpuTimer(calls.Calls(clock.function(lambda _: cost))), 0.02, 1
     )
     assert steady and samples == pytest.approx([cost] * len(samples))
     assert clock.now < 0.09 + cost
 
 
 def test_taking_turns_shares_a_drift_between_both(clock):
-    timers = [timing.CpuTimer(clock.function(lambda now: 1e-4 * (1 + now))) for _ in range(2)]
+    timers = [
+        timing.CpuTimer(calls.Calls(clock.function(lambda now: 1e-4 * (1 + now)))) for _ in range(2)
+    ]
     ours, theirs = (Metric.from_samples([own]).value for own in timing.alternate(timers, 0.3))
     assert ours / theirs == pytest.approx(1, abs=0.1)  # one after the other, it would be 0.79
 

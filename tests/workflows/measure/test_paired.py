@@ -1,11 +1,11 @@
 """`perftrack run --against`."""
 
-from perftrack.analysis.compare.stopping import LOOKS
+from perftrack.analysis.compare.verdict import LOOKS
 from tests.projects import command_project, python_project, stored
 
 
 def verdicts(done):
-    return {row["name"]: row["verdict"] for row in done.json()["rows"]}
+    return {row["name"]: row["verdict"] for row in done.json()["rows"] if row["metric"] == "time"}
 
 
 def processes(run):

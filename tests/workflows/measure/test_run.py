@@ -49,7 +49,9 @@ def test_a_run_is_verified_timed_and_stored_under_head(repo, tmp_path):
     assert (document["commit"], document["branch"], document["quick"]) == (commit, "main", True)
     assert statuses(document) == {"a/matmul/n=8": "ok", "a/matmul/n=32": "ok"}
     result = results(document)["a/matmul/n=8"]
-    assert [len(metric["samples"]) for metric in result["metrics"].values()] == [3, 3]
+    assert {
+        name: len(metric["samples"]) for name, metric in result["metrics"].items()
+    } == dict.fromkeys(("time", "vendor_time", "wall_time", "memory", "error"), 3)
     assert (result["protocol"], result["version"], result["params"]) == ("cpu", "2", {"n": 8})
     assert (result["details"]["forced"], result["details"]["size"]) == (None, 8)
     assert document["environment"]["perftrack"] == __version__

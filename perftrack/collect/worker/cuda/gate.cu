@@ -21,3 +21,5 @@ extern "C" __global__ void gate(volatile Gate* state, int patience_ms) {
     }
   }
 }
+
+extern "C" __global__ void nothing() {}

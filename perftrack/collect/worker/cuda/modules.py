@@ -114,12 +114,16 @@ class Watcher:
         self._launches.append(Launch(symbol, function or 0, shape[:3], shape[3:6], shape[6]))
 
 
+def cupti_library() -> ctypes.CDLL:
+    from cuda.pathfinder import load_nvidia_dynamic_lib
+
+    return ctypes.CDLL(load_nvidia_dynamic_lib("cupti").abs_path)
+
+
 @cache
 def watch_modules() -> Watcher | None:
     """Start watching, once a process. None where CUPTI is absent or taken."""
     try:
-        from cuda.pathfinder import load_nvidia_dynamic_lib
-
-        return Watcher(ctypes.CDLL(load_nvidia_dynamic_lib("cupti").abs_path))
+        return Watcher(cupti_library())
     except (ImportError, OSError, RuntimeError):
         return None

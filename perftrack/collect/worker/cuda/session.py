@@ -8,7 +8,7 @@ import cupy
 from cuda.bindings import driver
 
 from perftrack.benchmark import Call, Case
-from perftrack.collect.worker.cuda import peaks
+from perftrack.collect.worker.cuda import memory, peaks
 from perftrack.collect.worker.cuda.modules import watch_modules
 from perftrack.collect.worker.cuda.resources import describe_launches
 from perftrack.collect.worker.cuda.stream import TimingStream
@@ -22,7 +22,7 @@ class CudaSession:
     def __init__(self) -> None:
         self._device = cupy.cuda.Device()
         self._device.synchronize()
-        self._stream = TimingStream()
+        self.stream = TimingStream()
         self._timers: list[DeviceTimer] = []
 
     def environment(self) -> dict[str, Any]:
@@ -43,9 +43,9 @@ class CudaSession:
         """A fault kills the context for good; only a new process can go on."""
         return bool(driver.cuCtxSynchronize()[0] == driver.CUresult.CUDA_SUCCESS)
 
-    def timer(self, run: Call, cold: bool = False) -> DeviceTimer:
+    def timer(self, run: Call, reset: Call | None, cold: bool, events_only: bool) -> DeviceTimer:
         """Valid until `release`."""
-        timer = DeviceTimer(self._stream, run, self._flush_l2 if cold else None)
+        timer = DeviceTimer(self.stream, run, reset, self._flush_l2 if cold else None, events_only)
         self._timers.append(timer)
         return timer
 
@@ -57,6 +57,9 @@ class CudaSession:
             run()
         self.synchronize()
         return describe_launches(launches, watcher)
+
+    def peak_bytes(self, run: Call) -> int:
+        return memory.peak_bytes(run)
 
     def roofline(self, case: Case, seconds: float) -> Roofline | None:
         # Arithmetic of an unstated precision has no known peak.
@@ -75,7 +78,7 @@ class CudaSession:
         """Drop the last benchmark's graphs."""
         while self._timers:
             self._timers.pop().close()
-        self._stream.release()
+        self.stream.release()
 
     @cached_property
     def _attributes(self) -> dict[str, int]:
@@ -96,4 +99,4 @@ class CudaSession:
 
     def _flush_l2(self) -> None:
         filler = self._l2_filler
-        checked(driver.cuMemsetD8Async(filler.ptr, 0, filler.size, self._stream.handle))
+        checked(driver.cuMemsetD8Async(filler.ptr, 0, filler.size, self.stream.handle))

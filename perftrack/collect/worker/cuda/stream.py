@@ -15,6 +15,7 @@ from perftrack.kernels.cuda.compiler import compile_cubin
 from perftrack.kernels.cuda.driver import CudaError, checked
 
 _GATE_PATIENCE_MS = 100
+_DRAINING_LAUNCHES = 16
 
 
 class TimingStream:
@@ -26,7 +27,8 @@ class TimingStream:
         self._start, self._stop = cupy.cuda.Event(), cupy.cuda.Event()
         source = Path(__file__).with_name("gate.cu")
         cubin = compile_cubin(source, f"sm_{cupy.cuda.Device().compute_capability}", ())
-        self._gate = cupy.RawModule(path=str(cubin)).get_function("gate")
+        module = cupy.RawModule(path=str(cubin))
+        self._gate, self._nothing = map(module.get_function, ("gate", "nothing"))
         self._gate_memory = cupy.cuda.alloc_pinned_memory(8)
         self._gate_state = (ctypes.c_int * 2).from_address(self._gate_memory.ptr)
         # A graph replays into the memory that its capture allocated, so that memory must never be
@@ -39,9 +41,22 @@ class TimingStream:
         """Make this the stream that CuPy, PyTorch and Triton launch on."""
         with ExitStack() as stack:
             stack.enter_context(self._stream)
-            if torch := _torch():
+            if torch := torch_on_gpu():
                 stack.enter_context(torch.cuda.stream(torch.cuda.ExternalStream(self._stream.ptr)))
             yield
+
+    def drain_launches(self) -> None:
+        """Push the benchmark's direct launches out of each stream's recent history.
+
+        While a programmatic dependent launch is among a stream's last seven, an H100 packs the
+        blocks of such kernels onto fewer SMs, in graphs too. A program that replays graphs is not
+        in that state, and whether we were would depend on what ran before the timing.
+        """
+        for stream in (cupy.cuda.Stream.null, self._stream):
+            with stream:
+                for _ in range(_DRAINING_LAUNCHES):
+                    self._nothing((1,), (1,), ())
+        cupy.cuda.runtime.deviceSynchronize()
 
     def elapsed(self, work: Call, *, before: Call | None = None, gated: bool) -> float | None:
         """Device seconds that `work` takes; None if it waited for the GPU behind the gate."""
@@ -99,13 +114,13 @@ class TimingStream:
     def _private_memory(self) -> Iterator[None]:
         with ExitStack() as stack:
             stack.enter_context(cupy.cuda.using_allocator(self._cupy_pool.malloc))
-            if (torch := _torch()) and hasattr(torch.cuda, "MemPool"):
+            if (torch := torch_on_gpu()) and hasattr(torch.cuda, "MemPool"):
                 self._torch_pool = self._torch_pool or torch.cuda.MemPool()
                 stack.enter_context(torch.cuda.use_mem_pool(self._torch_pool))
             yield
 
 
-def _torch() -> Any:
+def torch_on_gpu() -> Any:
     """PyTorch, if the benchmarks have it on the GPU."""
     torch = sys.modules.get("torch")
     return torch if torch and torch.cuda.is_initialized() else None
@@ -113,6 +128,6 @@ def _torch() -> Any:
 
 def _forget_last_error() -> None:
     """PyTorch would blame its next launch for a failed capture; that launch clears the error."""
-    if torch := _torch():
+    if torch := torch_on_gpu():
         with suppress(RuntimeError):
             torch.zeros(1, device="cuda")

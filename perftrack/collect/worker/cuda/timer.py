@@ -11,6 +11,7 @@ The protocol is the first of these that the code allows:
 A cold timer flushes the L2 and times single calls; its protocol ends in `-cold`.
 """
 
+import time
 from statistics import median
 from typing import Any
 
@@ -22,71 +23,99 @@ from perftrack.kernels.cuda.driver import checked
 
 _BATCH_SECONDS = 1e-3  # the few microseconds that events cost stay under 0.5% of this
 _MOST_CALLS = {"graph": 256, "queued": 16, "events": 256}  # a full launch queue blocks the host
-_COLD_CALLS = 5
+_SINGLE_CALLS = 5
+_LONGEST_REST_SECONDS = 5e-3
 
 
 class DeviceTimer:
-    def __init__(self, stream: TimingStream, run: Call, flush: Call | None) -> None:
-        self._stream, self._run, self._flush = stream, run, flush
-        self._graph: Any = None
+    def __init__(
+        self,
+        stream: TimingStream,
+        run: Call,
+        reset: Call | None,
+        flush: Call | None,
+        events_only: bool,
+    ) -> None:
+        self._stream, self._run, self._reset, self._flush = stream, run, reset, flush
+        self._graphs: dict[int, Any] = {}  # by their number of calls
         self._calls = 1
-        self._way = "events"
+        self.way = "events"
         self._time()  # frameworks allocate a workspace for each new stream, which a capture cannot
-        self._choose_way()
-        self.protocol = f"cuda-{self._way}{'-cold' if flush else ''}"
-        if not flush:
+        if not events_only:
+            self._choose_way()
+        self.protocol = f"cuda-{self.way}{'-cold' if flush else ''}"
+        if self.way == "graph":
+            stream.drain_launches()
+        if not (flush or reset):
             # A lone call's time is mostly overhead if it is short, so estimate twice.
             self._resize(min(8, self._fitting_calls()))
             self._resize(self._fitting_calls())
 
     def sample(self) -> float:
         """Seconds a call."""
-        times = [self._time() for _ in range(_COLD_CALLS if self._flush else 1)]
-        # A gate that timed out means that the host stalled; the sample is taken again.
-        taken = [time for time in times if time is not None]
-        return median(taken) / self._calls if taken else self._retake()
+        seconds = self._sample()
+        # Under full load the card soon lowers its clock, at a moment that depends on the benchmark
+        # before. At half load it does not.
+        if self.way != "events":
+            time.sleep(min(seconds * self._calls, _LONGEST_REST_SECONDS))
+        return seconds
+
+    def launch_one(self) -> None:
+        """One call, as it is timed."""
+        with self._stream.current():
+            self._launch(1)
 
     def close(self) -> None:
-        if self._graph is not None:
-            driver.cuGraphExecDestroy(self._graph)
-            self._graph = None
+        while self._graphs:
+            driver.cuGraphExecDestroy(self._graphs.popitem()[1])
+
+    def _sample(self) -> float:
+        times = [self._time() for _ in range(_SINGLE_CALLS if self._flush or self._reset else 1)]
+        # A gate that timed out means that the host stalled; the sample is taken again.
+        taken = [each for each in times if each is not None]
+        return median(taken) / self._calls if taken else self._retake()
 
     def _choose_way(self) -> None:
+        if self._reset:
+            self._reset()
         try:
-            self._graph = self._stream.capture(self._run, 1)
+            self.way = "graph" if self._capture(1) else "queued"
         except LookupError:
             return
-        self._way = "queued" if self._graph is None else "graph"
-        if self._way == "queued" and self._time() is None:
-            self._way = "events"
+        if self.way == "queued" and self._time() is None:
+            self.way = "events"
+
+    def _capture(self, calls: int) -> bool:
+        if calls not in self._graphs and (graph := self._stream.capture(self._run, calls)):
+            self._graphs[calls] = graph
+        return calls in self._graphs
 
     def _fitting_calls(self) -> int:
-        fitting = round(_BATCH_SECONDS / max(self.sample(), 1e-7))
-        return max(1, min(fitting, _MOST_CALLS[self._way]))
+        fitting = round(_BATCH_SECONDS / max(self._sample(), 1e-7))
+        return max(1, min(fitting, _MOST_CALLS[self.way]))
 
     def _resize(self, calls: int) -> None:
-        if self._way == "graph" and calls != self._calls:
-            larger = self._stream.capture(self._run, calls)
-            if larger is None:
-                return
-            self.close()
-            self._graph = larger
-        self._calls = calls
+        if self.way != "graph" or self._capture(calls):
+            self._calls = calls
 
     def _retake(self) -> float:
         for _ in range(10):
-            if (time := self._time()) is not None:
-                return time / self._calls
+            if (seconds := self._time()) is not None:
+                return seconds / self._calls
         raise RuntimeError("the benchmark began to wait for the GPU while it was being timed")
 
     def _time(self) -> float | None:
-        # An untimed batch first gives the cache back to this benchmark when two take turns.
-        before = self._flush or (self._batch if self._calls > 1 else None)
-        return self._stream.elapsed(self._batch, before=before, gated=self._way != "events")
+        if self._reset:
+            self._reset()
+            checked(driver.cuCtxSynchronize())
+        # An untimed call first gives the cache back to this benchmark when two take turns.
+        before = self._flush or ((lambda: self._launch(1)) if self._calls > 1 else None)
+        gated = self.way != "events"
+        return self._stream.elapsed(lambda: self._launch(self._calls), before=before, gated=gated)
 
-    def _batch(self) -> None:
-        if self._graph is not None:
-            checked(driver.cuGraphLaunch(self._graph, self._stream.handle))
+    def _launch(self, calls: int) -> None:
+        if self.way == "graph":
+            checked(driver.cuGraphLaunch(self._graphs[calls], self._stream.handle))
         else:
-            for _ in range(self._calls):
+            for _ in range(calls):
                 self._run()

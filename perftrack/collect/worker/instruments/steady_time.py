@@ -1,11 +1,13 @@
 """`time`: the median of warm samples, on the device's own clock. Also the vendor's time."""
 
 from dataclasses import replace
+from typing import Any
 
-from perftrack.collect.worker import timing
+from perftrack.benchmark import Call
+from perftrack.collect.worker import threads, timing
 from perftrack.collect.worker.messages import SLOW_STAGE, Effort
 from perftrack.collect.worker.workload import Workload
-from perftrack.model import TIME, VENDOR_TIME, Metric
+from perftrack.model import FIRST_CALL, TIME, VENDOR_TIME, Metric
 
 _GPU_SHARE = 0.6  # device timers are steadier, and need less of the sampling time
 
@@ -19,18 +21,22 @@ def measure(workload: Workload, effort: Effort) -> dict[str, Metric]:
     left = warmup - workload.last_call_seconds * stated
     channel.stage("the warm-up")
     if not workload.on_gpu:
-        timing.let_threads_sleep()
-    timer = workload.timer(case.run, effort.cold)
+        threads.let_threads_sleep()
+    timer = workload.timer(effort)
     workload.protocol = timer.protocol
-    timing.warm_up(timer, left, channel.beat)
+    early = timing.warm_up(timer, left, channel.beat)
     channel.stage("timing")
     patience = max(10 * warmup, 3 * seconds)
     samples, steady = timing.steady_samples(timer, seconds, patience, channel.beat)
+    workload.traits = replace(workload.traits, slow_start=(early or 0) > 1.03 * min(samples))
     found = {TIME: samples}
     if effort.baselines and (case.baseline or case.baselines):
         found |= _beside_vendor(workload, effort, timer, seconds, warmup)
     metrics = {name: timing.as_metric(own) for name, own in found.items()}
-    return metrics if steady else metrics | {TIME: replace(metrics[TIME], extra={"steady": False})}
+    extra: dict[str, Any] = {} if steady else {"steady": False}
+    if not workload.on_gpu:  # there it is mostly the loading of kernels
+        extra[FIRST_CALL] = timing.rounded(workload.first_call_seconds or 0.0)
+    return metrics | {TIME: replace(metrics[TIME], extra=extra)}
 
 
 def _beside_vendor(
@@ -38,12 +44,16 @@ def _beside_vendor(
 ) -> dict[str, list[float]]:
     from perftrack.collect.worker.baselines import fastest_vendor  # it needs NumPy
 
+    def finish(call: Call) -> Any:
+        workload.calls.reset()
+        return workload.finish(call)
+
     channel, verifier = workload.channel, workload.verifier
     channel.stage("the baseline", SLOW_STAGE, in_baseline=True)
     vendor = fastest_vendor(
         workload.case,
-        lambda call: workload.timer(call, effort.cold),
-        workload.finish,
+        lambda call: workload.timer(effort, call),
+        finish,
         verifier.expected if verifier and not verifier.in_place else None,
         workload.warnings,
     )

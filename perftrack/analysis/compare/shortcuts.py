@@ -1,0 +1,48 @@
+"""Withdrawing a gain when the timed calls no longer do the work."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from perftrack.analysis.compare.comparison import Row
+from perftrack.analysis.figures import kernels_of, number
+from perftrack.analysis.notes import Note, NoteKind, note
+from perftrack.model import FIRST_CALL, Result
+
+_LARGE_GAIN, _HUGE_GAIN = 1.5, 10
+
+
+def without_false_gain(row: Row) -> Row:
+    old, new = row.base_result, row.head_result
+    if row.verdict != "improved" or old is None or new is None:
+        return row
+    if reason := _unfinished(old, new) or _kernels_run_once(old, new) or _slow_first_call(old, new):
+        return replace(row, verdict="inconclusive", notable=True, notes=(reason, *row.notes))
+    return row
+
+
+def _unfinished(old: Result, new: Result) -> Note | None:
+    began = new.details.get("unfinished_work") and not old.details.get("unfinished_work")
+    return note(NoteKind.UNFINISHED_WORK) if began else None
+
+
+def _kernels_run_once(old: Result, new: Result) -> Note | None:
+    once = new.details.get("first_call_only") or ()
+    names = [name for name in dict.fromkeys(k.get("name") for k in kernels_of(old)) if name in once]
+    return note(NoteKind.KERNELS_RUN_ONCE, names=names) if names else None
+
+
+def _slow_first_call(old: Result, new: Result) -> Note | None:
+    """A real gain shows in the first call too. A cache moves the work there."""
+    for name, head in new.metrics.items():
+        base = old.metrics.get(name)
+        firsts = [number(side.extra.get(FIRST_CALL)) if side else None for side in (base, head)]
+        if not (base and firsts[0] and firsts[1]) or base.value < _LARGE_GAIN * head.value:
+            continue
+        # First calls also load and compile, which takes a different time in every process. The
+        # larger the gain, the less benefit of that doubt the head gets.
+        doubt = 0.75 if base.value >= _HUGE_GAIN * head.value else 1.25
+        loading = doubt * max(firsts[0] - base.value, 0)
+        if firsts[1] - head.value > loading + (base.value - head.value) / 2:
+            return note(NoteKind.SLOW_FIRST_CALL, base=firsts[0], head=firsts[1], unit=head.unit)
+    return None

@@ -1,0 +1,88 @@
+"""Having the two workers of a pair take turns at a benchmark, and reducing their slices."""
+
+import math
+import socket
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean, median
+
+from perftrack.collect.machine.facts import core_to_share
+from perftrack.collect.process.session import Session
+from perftrack.collect.process.supervisor import WorkerLost
+from perftrack.collect.worker.messages import Failed, TakeTurns, Traits
+from perftrack.collect.worker.turns import SLICE_SECONDS, calls_a_slice
+from perftrack.model import TIME, WALL_TIME
+
+# The noise that is left belongs to the process, so rounds are short and many.
+_ROUND_SECONDS = {TIME: 0.15, WALL_TIME: 0.08}
+_CALLS_A_ROUND, _LONGEST_ROUND_SECONDS = 25, 0.6
+_STRAY = 3  # times the median: a call that `time` leaves out, and `wall_time` counts
+
+
+@dataclass(frozen=True)
+class Player:
+    """One side, with what its planned rounds showed of the benchmark."""
+
+    session: Session
+    files: Sequence[str]
+    seconds: Sequence[float]
+    traits: Sequence[Traits]
+
+
+def take_turns(
+    name: str, metrics: Collection[str], players: Sequence[Player]
+) -> dict[str, tuple[float, float]] | None:
+    """Each metric's value on both sides. None if a side fails, as when both need the same port."""
+    plan = _plan(name, metrics, players)
+    replies = []
+    try:
+        for player, end in zip(players, socket.socketpair(), strict=True):
+            with end:
+                player.session.post(replace(plan, leads=player is players[0]), player.files)
+                player.session.send_socket(end)
+        replies = [player.session.reply(plan) for player in players]
+    except WorkerLost:
+        for player in players:
+            player.session.close()
+        return None
+    first, second = replies
+    if isinstance(first, Failed) or isinstance(second, Failed):
+        return None
+    return {m: reduce_slices(m, first[m], second[m], plan.at_once) for m in plan.seconds}
+
+
+def reduce_slices(
+    metric: str, first: Sequence[float], second: Sequence[float], at_once: bool
+) -> tuple[float, float]:
+    if metric == WALL_TIME:
+        return fmean(first), fmean(second)
+    if at_once:  # the calls are not aligned, but both sides' cover the same stretch of time
+        return _usual_mean(first), _usual_mean(second)
+    # Neighbouring slices met the same machine, so their ratio is the steadiest figure.
+    ratio = median(b / a for a, b in zip(first, second, strict=True))
+    level = math.sqrt(median(first) * median(second))
+    return level / math.sqrt(ratio), level * math.sqrt(ratio)
+
+
+def _usual_mean(calls: Sequence[float]) -> float:
+    longest = _STRAY * median(calls)
+    return fmean(seconds for seconds in calls if seconds <= longest)
+
+
+def _plan(name: str, metrics: Collection[str], players: Sequence[Player]) -> TakeTurns:
+    def mostly(trait: str) -> bool:
+        return any(2 * sum(getattr(t, trait) for t in p.traits) > len(p.traits) for p in players)
+
+    # Load only ever adds time.
+    call = max(min(player.seconds) for player in players)
+    core = None if mostly("threaded") else core_to_share()
+    wanted = min(_CALLS_A_ROUND * call, _LONGEST_ROUND_SECONDS)
+    return TakeTurns(
+        name,
+        seconds={m: max(least, wanted) for m, least in _ROUND_SECONDS.items() if m in metrics},
+        calls=calls_a_slice(call, threaded=core is None),
+        core=core,
+        at_once=core is not None and call > 2 * SLICE_SECONDS and not mostly("waits"),
+        slow_start=any(all(traits.slow_start for traits in player.traits) for player in players),
+        leads=False,
+    )
