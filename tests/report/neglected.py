@@ -50,6 +50,9 @@ def neglect(repo):
     rng, documents = random.Random(2), []
     for at in PAIR:
         results = [result(name, 3e-3, rng) for name in (PAUSED, FLIPS)]
+        results[0]["metrics"]["time"]["turns"] = [
+            5e-3 + 1e-5 * n + 2e-4 * (at % 2) for n in range(9)
+        ]
         documents.append(document(hashes[at], results, "box", pair="p", filter=[PAUSED, FLIPS]))
     for at in sorted(set(range(COMMITS)) - {7}):
         # A filter says that what a run lacks may have been left out, not removed.

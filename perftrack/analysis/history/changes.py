@@ -105,13 +105,22 @@ def level_ratio(before: float, after: float) -> float | None:
     return ratio if math.isfinite(ratio) else None
 
 
+def least_step(method: Method) -> float:
+    return MINIMUM_STEP if method.least_effect is None else math.log1p(method.least_effect)
+
+
+def is_count(method: Method) -> bool:
+    """Whether a single point is proof. Memory and error have spikes, however exact their method."""
+    return method.exact and not method.secondary
+
+
 def find_trend(series: Series, history: History, memo: Memo) -> Trend:
     method = method_of(series.entry.protocol)
     logs, restore = _scale(series.values, method.least_difference)
-    least = MINIMUM_STEP if method.least_effect is None else math.log1p(method.least_effect)
+    least = least_step(method)
     if method.least_difference:
         least /= 2  # the offset under the logs shrinks each step
-    steps = _jumps(logs, least) if method.exact else find_steps(logs, least, memo)
+    steps = _jumps(logs, least) if is_count(method) else find_steps(logs, least, memo)
     steps = with_creep(logs, steps, least, memo)
     changes = []
     for step in steps:
@@ -129,7 +138,7 @@ def find_trend(series: Series, history: History, memo: Memo) -> Trend:
 
 
 def _jumps(logs: Floats, least: float) -> list[Step]:
-    """An exact value has no noise, so each jump is a step at once."""
+    """A count has no noise, so each jump is a step at once."""
     edges = np.flatnonzero(np.abs(np.diff(logs)) >= least - 1e-12) + 1
     return [Step(edge, float(logs[edge - 1]), float(logs[edge]), 1.0) for edge in edges.tolist()]
 

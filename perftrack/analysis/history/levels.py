@@ -9,9 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from perftrack.analysis.history.changes import Trend
+from perftrack.analysis.history.changes import Trend, least_step
 from perftrack.analysis.history.series import Floats, Indices, Series
-from perftrack.analysis.history.steps import MINIMUM_STEP
 from perftrack.analysis.history.tracks import Track, longest_usual_gap
 from perftrack.analysis.noise import step_free_sigma, without_spikes
 from perftrack.methods import method_of
@@ -48,7 +47,7 @@ def usual_move(trend: Trend) -> float | None:
     """The log ratio that two points of one level seldom exceed, with its spikes and flips."""
     series = trend.series
     method = method_of(series.entry.protocol)
-    least = MINIMUM_STEP if method.least_effect is None else math.log1p(method.least_effect)
+    least = least_step(method)
     if method.exact:
         return least
     if len(series.values) < _LEAST_FOR_USUAL or series.values.min() <= 0:

@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from perftrack.analysis.history.changes import Change, Doubt, PairVerdict, Trend
+from perftrack.analysis.history.changes import Change, Doubt, PairVerdict, Trend, is_count
 from perftrack.analysis.history.series import Series, Span
 from perftrack.analysis.noise import running_median, step_free_sigma
 from perftrack.methods import method_of
@@ -31,7 +31,7 @@ _CLEAR_SIGMAS = 5.0
 def with_pairs(trend: Trend, pairs: Mapping[Span, list[tuple[int, int]]], judge: Judge) -> Trend:
     """`pairs` has the sources of the runs of each two commits' pairs, oldest first."""
     series, changes = trend.series, list(trend.changes)
-    if method_of(series.entry.protocol).exact:
+    if is_count(method_of(series.entry.protocol)):
         return trend
 
     def verdicts_within(first: int, last: int) -> dict[Span, PairVerdict]:

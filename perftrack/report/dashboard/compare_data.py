@@ -138,6 +138,7 @@ def _pairs(
             elif alike:
                 row, series = next((n for n in alike if n[1].positions[-1] >= position), alike[-1])
                 scale = conversion(entry.unit, series.entry.unit) or 1
+                value = site.pair_values.get((run.run.id, entry.name, series.metric), value)
                 yield [one_line(entry.name), "ok", row, value * scale]
 
     for span, pairs in history.pairs.get(testbed, {}).items():

@@ -86,6 +86,9 @@ class Site:
     forge: str | None
     triage: Sequence[TriageUse]
     handovers: Sequence[Handover]
+    pair_values: Mapping[tuple[str, str, str], float]
+    """By run, benchmark and metric: what `diff` gives for a side of a pair, where that is not
+    the stored value."""
     settings: str  # all of the configuration, as text
     reports: dict[ReportKey, ReportSummary] = field(default_factory=dict)
 

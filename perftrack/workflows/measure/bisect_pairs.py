@@ -8,11 +8,13 @@ from dataclasses import replace
 
 from perftrack.analysis.compare.comparison import Comparison
 from perftrack.analysis.compare.rows import compare
+from perftrack.analysis.compare.stopping import can_go_on, undecided
 from perftrack.analysis.renames import renamed_run
 from perftrack.collect.checkout import Checkout
 from perftrack.collect.process.interrupts import uninterrupted
 from perftrack.collect.rounds.measurement import Measurement, nothing_selected, testbed_of
 from perftrack.collect.rounds.schedule import Progress
+from perftrack.collect.runners.runner import MetricKey
 from perftrack.collect.settings import Settings
 from perftrack.model import COLD_SUFFIX, Run
 from perftrack.workflows.measure.paired import budget_of, pair_settings, rounds_until_decided
@@ -75,17 +77,17 @@ class BisectPairs:
         if time.monotonic() > self.deadline:
             raise OutOfTime
 
-        def undecided(old: Run, new: Run) -> set[str]:
+        def open_metrics(old: Run, new: Run) -> set[MetricKey]:
             comparison = self._compare(old, new)
-            open_rows = [row for row in comparison.rows if row.verdict == "inconclusive"]
-            rows = open_rows or [row for row in comparison.rows if row.ratio]
-            names = (self._project.config.triage.all_names(row.name) for row in rows)
-            return set() if settled(comparison) else set().union(*names)
+            any_more = {(row.name, row.metric) for row in comparison.shown if can_go_on(row)}
+            keys = set() if settled(comparison) else undecided(comparison.rows) or any_more
+            all_names = self._project.config.triage.all_names
+            return {(each, metric) for name, metric in keys for each in all_names(name)}
 
         def plan(measurement: Measurement) -> None:
             measurement.rounds.run()
             if all(any(r.status == "ok" for r in run.results) for run in measurement.runs()):
-                rounds_until_decided(measurement, undecided, self._budget)
+                rounds_until_decided(measurement, open_metrics, self._budget)
 
         with ExitStack() as stack:
             checkouts = [self._checkout(commit, stack) for commit in (base, head)]

@@ -58,9 +58,9 @@ class Shelf:
 
 
 @contextmanager
-def remembering(project: Project, whole: bool) -> Iterator[Memo]:
-    """A memo that outlives the process. After a `whole` review, what it did not use is dropped."""
-    shelf = Shelf(project, "histories")
+def remembering(project: Project, name: str, whole: bool = True) -> Iterator[Memo]:
+    """A memo that outlives the process. If it saw the `whole` history, unused results go."""
+    shelf = Shelf(project, name)
     memo = Memo(shelf.get(""))
     yield memo
     if memo.used.keys() - memo.known.keys():

@@ -68,7 +68,7 @@ def review(
     everything = assemble(view.counted(stored), [commit.hash for commit in commits])
     history, whole = _select(view, everything, globs), testbed is None and not globs
     # The matrices are small, so further threads of BLAS would only spin.
-    with remembering(project, whole) as memo, threadpool_limits(1):
+    with remembering(project, "histories", whole) as memo, threadpool_limits(1):
         trends = _trends(view, history, memo)
 
     newest = _newest_runs(view, everything)

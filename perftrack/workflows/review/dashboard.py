@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from perftrack.analysis.compare.comparison import Comparison
+from perftrack.analysis.compare.rows import compare
+from perftrack.analysis.history.memo import Records
 from perftrack.analysis.history.series import History, assemble
 from perftrack.model import Run
 from perftrack.report.dashboard import pages, publish
 from perftrack.report.dashboard.names import commit_url_prefix, natural
 from perftrack.report.dashboard.site import ResultInRun, Site
 from perftrack.workflows.project import Project
+from perftrack.workflows.review.cache import remembering
 from perftrack.workflows.review.changes import Review, review
 from perftrack.workflows.review.dashboard_reports import write_reports
 from perftrack.workflows.review.diff import diff_resolved
@@ -67,8 +71,34 @@ def _gather(project: Project, view: StoreView, rev: str) -> Site:
         commit_url_prefix(repo.remote_url()) if repo else None,
         found.triage,
         found.handovers,
+        _pair_values(project, view, found.history),
         repr((project.config.limits, project.config.triage)),
     )
+
+
+def _pair_values(
+    project: Project, view: StoreView, history: History
+) -> dict[tuple[str, str, str], float]:
+    """Sides that took turns get their ratio from the turns, which only the whole runs have."""
+
+    def corrected(base: str, head: str) -> Records:
+        old, new = view.run(base), view.run(head)
+        rows = compare(old, new).rows if old and new else ()
+        return [
+            (id, row.name, row.metric, side.value)
+            for row in rows
+            for id, side in ((base, row.base), (head, row.head))
+            if side and side.turns
+        ]
+
+    pairs = (pair for spans in history.pairs.values() for own in spans.values() for pair in own)
+    values = {}
+    with remembering(project, "pairs") as memo:
+        for base, head in ([history.runs[source].run.id for source in pair] for pair in pairs):
+            key = ascii((base, head, view.triage.renamed)).encode()
+            for id, name, metric, value in memo.by_key(key, partial(corrected, base, head)):
+                values[id, name, metric] = value
+    return values
 
 
 def _outside_runs(view: StoreView, history: History) -> list[Run]:

@@ -11,12 +11,11 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from perftrack.analysis.compare.comparison import Row
 from perftrack.analysis.renames import covers
 from perftrack.analysis.selection import ranking
 from perftrack.config import matches
 from perftrack.errors import PerftrackError
-from perftrack.methods import method_of
+from perftrack.methods import Method, method_of
 from perftrack.report.diff_json import comparison_data
 from perftrack.store.points import POINT, RunPoints
 from perftrack.workflows.project import Project
@@ -73,7 +72,9 @@ class Frames:
         frame = frame[frame["rank"] == frame.groupby(keys)["rank"].transform("max")]
         chosen = [name for name in frame["name"].unique() if covers([filter], name, view.triage)]
         kinds = frame[["metric", "protocol"]].fillna("")
-        wanted = [kind for kind in set(kinds.itertuples(False)) if _wanted(metrics, *kind)]
+        wanted = [
+            (m, p) for m, p in set(kinds.itertuples(False)) if _wanted(metrics, m, method_of(p))
+        ]
         kept = frame["name"].isin(chosen) & pd.MultiIndex.from_frame(kinds).isin(wanted)
         return frame.loc[kept, _HISTORY].reset_index(drop=True)
 
@@ -87,24 +88,19 @@ class Frames:
     ) -> pd.DataFrame:
         """The rows of `perftrack diff BASE HEAD --json`, worst first. `metrics` is as above."""
         comparison = diff_arguments(self._project, os.fspath(base), os.fspath(head), None, testbed)
-        rows = tuple(row for row in comparison.rows if _wanted(metrics, row.metric, _protocol(row)))
+        rows = tuple(row for row in comparison.rows if _wanted(metrics, row.metric, row.method))
         frame = pd.DataFrame(
             comparison_data(replace(comparison, rows=rows))["rows"], columns=_COMPARISON
         )
         return frame.astype(dict.fromkeys(("base", "head", "ratio"), float))
 
 
-def _wanted(metrics: str | Sequence[str] | None, metric: str, protocol: str | None) -> bool:
+def _wanted(metrics: str | Sequence[str] | None, metric: str, method: Method) -> bool:
     if metrics is None:
-        return not method_of(protocol).secondary
+        return not method.secondary
     return any(
         matches(glob, metric) for glob in ([metrics] if isinstance(metrics, str) else metrics)
     )
-
-
-def _protocol(row: Row) -> str | None:
-    results = filter(None, (row.head_result, row.base_result))
-    return next((r.metrics[row.metric].protocol for r in results if row.metric in r.metrics), None)
 
 
 def _points(runs: Sequence[RunPoints], position: dict[str, int]) -> pd.DataFrame:

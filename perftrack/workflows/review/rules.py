@@ -11,12 +11,14 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from perftrack.analysis.compare.comparison import Comparison, Row
-from perftrack.analysis.compare.rows import worst_first
+from perftrack.analysis.compare.rows import compare, worst_first
+from perftrack.analysis.compare.stopping import undecided
 from perftrack.analysis.history.waivers import mute_of
 from perftrack.analysis.notes import NoteKind, note
-from perftrack.analysis.renames import covers
+from perftrack.analysis.renames import covers, renamed_run
 from perftrack.config import FILE_NAME, Config, matches, parse_config
 from perftrack.errors import PerftrackError
+from perftrack.model import Run
 from perftrack.triage import Exclusion, KnownChange, Triage
 from perftrack.workflows.project import Project
 
@@ -61,14 +63,14 @@ class Rules:
         return {glob: limit for glob, limit in chosen.items() if limit is not None}
 
     def apply(
-        self, compare: Callable[[Mapping[str, float]], Comparison], known: Sequence[KnownChange]
+        self, judge: Callable[[Mapping[str, float]], Comparison], known: Sequence[KnownChange]
     ) -> Comparison:
         """Compare under these rules. `known` are the entries for the commits between the sides."""
-        comparison, limits = compare(self.current.limits), self.limits
+        comparison, limits = judge(self.current.limits), self.limits
         rows = list(comparison.rows)
         if list(limits.items()) != list(self.current.limits.items()):
             # Whichever limit is stricter decides, so one that was tightened counts at once.
-            failing = {(r.name, r.metric): r for r in compare(limits).rows if r.fails}
+            failing = {(r.name, r.metric): r for r in judge(limits).rows if r.fails}
             rows = [
                 self._over_old_limit(failing[key])
                 if not row.fails and (key := (row.name, row.metric)) in failing
@@ -77,6 +79,14 @@ class Rules:
             ]
         rows = [self._triaged(row, known) for row in rows]
         return replace(comparison, rows=tuple(sorted(rows, key=worst_first)))
+
+    def undecided(self, base: Run, head: Run) -> set[tuple[str, str]]:
+        """What a pair should go on measuring, under the names that either side may use."""
+        triage = self.current.triage
+        old, new = (renamed_run(run, triage) for run in (base, head))
+        limits = {str(each): each for each in (self.current.limits, self.limits)}.values()
+        keys = (key for each in limits for key in undecided(compare(old, new, limits=each).rows))
+        return {(each, metric) for name, metric in keys for each in triage.all_names(name)}
 
     def _over_old_limit(self, row: Row) -> Row:
         base, head = self.base.limits, self.head.limits

@@ -31,9 +31,9 @@ globalThis.Ratios = (() => {
     const side = new Map();
     [[...own.filter((result) => !Number.isNaN(result[3])), ...failures], ...pairs].forEach((results, pair) => {
       for (const [name] of results) side.delete(name);
-      for (const [name, status, row, value, ratio] of results) {
+      for (const [name, status, row, value] of results) {
         if (!side.has(name)) side.set(name, { status, pair, metrics: new Map() });
-        if (status === "ok") side.get(name).metrics.set(rows[row].metric, { row: rows[row], value, ratio });
+        if (status === "ok") side.get(name).metrics.set(rows[row].metric, { row: rows[row], value });
       }
     });
     return side;
@@ -43,7 +43,7 @@ globalThis.Ratios = (() => {
     const { row } = head;
     if (base.row.workload !== row.workload) return { kind: "incomparable" };
     const [before, after] = [base.value * base.row.scale, head.value * row.scale];
-    const ratio = head.ratio ?? (before > 0 && after >= 0 ? after / before : null);
+    const ratio = before > 0 && after >= 0 ? after / before : null;
     const size = ratio ? Math.log(ratio) : before === after ? 0 : Math.sign(after - before) * Infinity;
     const worse = size * (row.better === "lower" ? 1 : -1);
     const [first, last] = [Math.min(...columns), Math.max(...columns)];
