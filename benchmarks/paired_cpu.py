@@ -1,43 +1,97 @@
-"""False alarms in paired runs of unchanged code, while other processes load the CPU in bursts.
+"""Paired runs beside twice as many busy processes as there are cores, with default settings.
 
-Each run takes up to about 70 s, since noise keeps benchmarks undecided until the budget is spent.
+`python` has six benchmarks with calls of 50 µs to 20 ms, and each run gives three 4% more work.
+`command` gives a C program 5% more work. `count` needs no load: it counts the instructions of two
+commits apart, of which the second gives three of the six benchmarks 1.5% more work.
 """
 
 import argparse
-import multiprocessing
 import os
-import random
-import time
+import subprocess
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 
-import numpy as np
-from scratch_repository import count_false_alarms, scratch
+from scratch_repository import describe, scratch
 
-FILTERS = ["cpu/gemm/fp32/256x256x256", "cpu/gemm/fp32/16x*", "cpu/sparse/*", "cpu/stream/*"]
+KINDS = ("arithmetic", "counting", "formatting", "matching", "sorting", "serialising")
+BUSY = "import os\nparent = os.getppid()\nwhile os.getppid() == parent: sum(range(100_000))"
 
 
-def load_in_bursts(seed: int, parent: int) -> None:
-    """Busy for a third of the time, in bursts of 0.1 to 2 s that take a core and the caches."""
-    chance, memory = random.Random(seed), np.ones(1 << 22)
-    while os.getppid() == parent:
-        time.sleep(chance.uniform(0.2, 4))
-        end = time.monotonic() + chance.uniform(0.1, 2)
-        while time.monotonic() < end:
-            np.sqrt(memory, out=memory)
+@contextmanager
+def busy_neighbours(count: int) -> Iterator[None]:
+    with ExitStack() as stack:
+        for _ in range(count):
+            stack.callback(subprocess.Popen([sys.executable, "-c", BUSY]).kill)
+        yield
+
+
+def python(runs: int) -> bool:
+    slowed_rows, other_rows, false_runs, longest = Counter(), Counter(), 0, 0.0
+    for number in range(runs):
+        slowed = KINDS[number % 2 :: 2]
+        with scratch("python") as repository:
+            repository.edit("sizes.py", "SLOWED = ()", f"SLOWED = {slowed}")
+            repository.commit("Do 4% more in three benchmarks")
+            diff, seconds = repository.perftrack("run", "--against", "HEAD~1")
+        times = [row for row in diff["rows"] if row["metric"] == "time"]
+        for row in times:
+            (slowed_rows if row["name"] in slowed else other_rows)[row["verdict"]] += 1
+        flagged = [row for row in diff["rows"] if row["verdict"] in ("regressed", "improved")]
+        false = [r for r in flagged if not (r in times and r["name"] in slowed and r["ratio"] > 1)]
+        false_runs, longest = false_runs + bool(false), max(longest, seconds)
+        print(f"run {number + 1}: {seconds:.0f} s")
+        for row in times + [row for row in false if row not in times]:
+            print(
+                f"  {'slowed' if row['name'] in slowed else 'same  '} {describe(row)[:150]}",
+                flush=True,
+            )
+    print(f"slowed: {dict(slowed_rows)}; the same: {dict(other_rows)}")
+    print(f"{false_runs} of {runs} runs have a false verdict; the longest took {longest:.0f} s")
+    return not false_runs and slowed_rows["regressed"] >= 0.9 * slowed_rows.total()
+
+
+def command(runs: int) -> bool:
+    found = 0
+    with scratch("c") as repository:
+        repository.edit("hash.c", "ROUNDS = 2000000", "ROUNDS = 2100000")
+        repository.commit("Hash 5% more")
+        for _ in range(runs):
+            diff, seconds = repository.perftrack("run", "--against", "HEAD~1")
+            (row,) = (row for row in diff["rows"] if row["metric"] == "time")
+            found += row["verdict"] == "regressed"
+            print(f"{describe(row)[:170]} ({seconds:.0f} s)", flush=True)
+    print(f"found in {found} of {runs} runs")
+    return found >= 0.9 * runs
+
+
+def count(_runs: int) -> bool:
+    with scratch("python") as repository:
+        repository.perftrack("run", "--count")
+        repository.edit("sizes.py", "SLOWED = ()", f"SLOWED = {KINDS[::2]}")
+        repository.edit("benchmarks/bench_engine.py", "1.04", "1.015")
+        repository.commit("Do 1.5% more in three benchmarks")
+        seconds = repository.perftrack("run", "--count")[1]
+        rows = repository.perftrack("diff", "HEAD~1", "HEAD")[0]["rows"]
+    print(*map(describe, rows), f"a run took {seconds:.0f} s", sep="\n")
+    return all(
+        r["verdict"] == ("regressed" if r["name"] in KINDS[::2] else "unchanged") for r in rows
+    )
 
 
 def main() -> int:
+    parts = {"python": python, "command": command, "count": count}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=20)
-    parser.add_argument("--filter", action="append", help=f"of the cpu suite; default: {FILTERS}")
-    parser.add_argument("--loaders", type=int, default=os.cpu_count(), help="default: one a core")
+    parser.add_argument("--only", choices=parts)
+    parser.add_argument("--runs", type=int, default=10)
+    parser.add_argument("--busy", type=int, default=2 * len(os.sched_getaffinity(0)))
     args = parser.parse_args()
-    for seed in range(args.loaders):
-        multiprocessing.get_context("spawn").Process(
-            target=load_in_bursts, args=(seed, os.getpid()), daemon=True
-        ).start()
-    filters = [f"--filter={glob}" for glob in args.filter or FILTERS]
-    with scratch() as repository:
-        return int(count_false_alarms(repository, args.runs, "--suite=cpu", *filters) > 1)
+    passed = True
+    for name in [args.only] if args.only else parts:
+        with busy_neighbours(0 if name == "count" else args.busy):
+            passed &= parts[name](args.runs)
+    return int(not passed)
 
 
 if __name__ == "__main__":

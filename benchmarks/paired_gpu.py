@@ -25,7 +25,7 @@ def changes_are_found() -> bool:
     with scratch("gpu") as repository:
         commit_slowdowns(repository)
         diff, seconds = repository.perftrack("run", "--against", "HEAD~2")
-    rows = {row["name"].rpartition("/")[2]: row for row in diff["rows"]}
+    rows = {row["name"].rpartition("/")[2]: row for row in diff["rows"] if row["metric"] == "time"}
     print(*map(describe, rows.values()), f"({seconds:.0f} s)", sep="\n")
     outcomes = {
         "3% more work found": rows["solve"]["verdict"] == "regressed",

@@ -18,6 +18,7 @@ PROJECTS = Path(__file__).parent / "projects"
 class Scratch:
     def __init__(self, root: Path) -> None:
         self.root = root
+        self.last_log = ""
         self._store = str(root.parent / "store.db")
 
     def git(self, *args: str) -> str:
@@ -60,11 +61,18 @@ class Scratch:
         subprocess.run(argv, cwd=self.root, stdout=subprocess.DEVNULL, check=True)
         return commits
 
+    def export(self, folder: Path | None, name: str) -> None:
+        """Keep the stored runs, to look at afterwards."""
+        if folder:
+            argv = [sys.executable, "-m", "perftrack", "export", "--db", self._store]
+            (folder / f"{name}.json").write_bytes(subprocess.check_output(argv, cwd=self.root))
+
     def perftrack(self, *args: str) -> tuple[Any, float]:
         """What a command prints with --json, and the seconds that it took."""
         argv = [sys.executable, "-m", "perftrack", *args, "--json", "--db", self._store]
         start = time.monotonic()
         done = subprocess.run(argv, cwd=self.root, capture_output=True, text=True)
+        self.last_log = done.stderr
         if not done.stdout:
             sys.exit(f"perftrack {args[0]} exited {done.returncode}:\n{done.stderr}")
         return json.loads(done.stdout), time.monotonic() - start
@@ -104,4 +112,5 @@ def count_false_alarms(repository: Scratch, runs: int, *args: str) -> int:
 def describe(row: dict[str, Any]) -> str:
     ratio = f" {row['ratio']:.4f}" if row["ratio"] else ""
     interval = " [{:.4f}, {:.4f}]".format(*row["interval"]) if row["interval"] else ""
-    return f"{row['name']}: {row['verdict']}{ratio}{interval} {' '.join(row['notes'])}"
+    notes = " ".join(row["notes"])
+    return f"{row['name']} [{row['metric']}]: {row['verdict']}{ratio}{interval} {notes}"

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from statistics import median
 from typing import Any, Literal, TypedDict
 
+from perftrack.profiles import Profile
 from perftrack.units import Better
 
 Status = Literal["ok", "wrong", "build_error", "crashed", "timeout", "skipped"]
@@ -83,6 +84,7 @@ class Details(TypedDict, total=False):
     unfinished_work: bool  # a thread, task or child process was still at work after a call
     host_waits: int  # how often a call waits for the GPU
     other_streams: bool  # a call has GPU work that the current stream does not wait for
+    profile: Profile  # of a pair's two sides, where the benchmark regressed
     builtin: bool  # measured from the installed suite, not from the repository's own code
 
 

@@ -52,6 +52,12 @@ class NoteKind(Enum):
     BEYOND_SHIFT = auto()
     WITHIN_SHIFT = auto()
     AGAINST_SHIFT = auto()
+    # What the profiles show.
+    GPU_WORK_GREW = auto()
+    HOST_WAITS = auto()
+    FUNCTION_GREW = auto()
+    COUNT_GREW = auto()
+    ALLOCATED = auto()
     # What differs between the sides.
     CHANGED = auto()
     NEW_PROTOCOL = auto()

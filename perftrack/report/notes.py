@@ -1,13 +1,16 @@
 """The sentence for each kind of note."""
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import accumulate
 
-from perftrack.analysis.compare.comparison import format_ratio, ratio_of
+from perftrack.analysis.compare.comparison import Difference, format_ratio, ratio_of
 from perftrack.analysis.notes import Note
 from perftrack.analysis.notes import NoteKind as Kind
-from perftrack.report.symbols import short_name
+from perftrack.report import causes
+from perftrack.report.symbols import few, short_name
 from perftrack.units import format_value
 
+_MOST_CHANGED_CHARACTERS = 360
 _FAILURES = {
     "wrong": "gave a wrong result",
     "build_error": "did not build",
@@ -23,16 +26,28 @@ _PROTOCOL_CAUSES = {
 }
 
 
-def few(items: Sequence[str], most: int = 3) -> str:
-    return ", ".join(items[:most]) + (f" and {len(items) - most} more" if items[most:] else "")
-
-
 def _size(effect: float) -> str:
     return format_ratio(ratio_of(effect))
 
 
 def _listed(items: Iterable[object]) -> str:
     return "; ".join(map(str, items))
+
+
+def difference_cells(difference: Difference) -> tuple[str, str, str]:
+    """What differs, and its two values, with kernels under their short names."""
+    what, kernels = difference.what, few(list(dict.fromkeys(map(short_name, difference.kernels))))
+    return (f"{kernels}: {what}" if kernels else what), difference.base, difference.head
+
+
+def _changed(differences: Sequence[Difference]) -> str:
+    """The HTML report lists them all."""
+    shown = ["{} {} → {}".format(*difference_cells(each)) for each in differences]
+    lengths = accumulate(len(text) + 2 for text in shown)
+    kept = max(1, sum(length <= _MOST_CHANGED_CHARACTERS for length in lengths))
+    return f"Changed: {'; '.join(shown[:kept])}" + (
+        f"; and {len(shown) - kept} more." if shown[kept:] else "."
+    )
 
 
 # A template for `str.format`, or a function of the note's fields.
@@ -110,7 +125,12 @@ _SENTENCES: dict[Kind, str | Callable[..., str]] = {
         f"It moved against the machine's shift of {_size(shift)}, which cannot explain it."
     ),
     Kind.NEW_PROTOCOL: lambda cause, base, head: f"{_PROTOCOL_CAUSES[cause]} ({base} → {head}).",
-    Kind.CHANGED: lambda differences: f"Changed: {_listed(differences)}.",
+    Kind.GPU_WORK_GREW: causes.gpu_work_grew,
+    Kind.HOST_WAITS: causes.host_waits,
+    Kind.FUNCTION_GREW: causes.function_grew,
+    Kind.COUNT_GREW: causes.count_grew,
+    Kind.ALLOCATED: causes.allocated,
+    Kind.CHANGED: _changed,
     Kind.SAME_MACHINE_CODE: "The machine code is identical.",
     Kind.OTHER_MACHINE_CODE: "The machine code changed.",
     Kind.SAME_SOURCE: "The measured source is identical.",

@@ -15,7 +15,9 @@ from markupsafe import Markup
 
 from perftrack import __version__
 from perftrack.report import wording
-from perftrack.report.notes import sentence
+from perftrack.report.notes import difference_cells, sentence
+from perftrack.report.profile_view import profile_view
+from perftrack.report.symbols import demangled
 
 _STATIC = Path(__file__).with_name("static")
 
@@ -71,4 +73,6 @@ def _environment() -> jinja2.Environment:
         sentence=sentence,
         version=__version__,
     )
+    environment.globals.update(difference_cells=difference_cells, profile_view=profile_view)
+    environment.filters["demangled"] = demangled
     return environment

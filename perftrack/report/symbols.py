@@ -3,6 +3,7 @@
 import ctypes
 import re
 import sys
+from collections.abc import Sequence
 from functools import cache, lru_cache
 
 _RUNTIME = "libc++abi.dylib" if sys.platform == "darwin" else "libstdc++.so.6"
@@ -45,3 +46,7 @@ def _runtime() -> ctypes.CDLL | None:
         return None
     getattr(runtime, "__cxa_demangle").restype = ctypes.c_void_p
     return runtime
+
+
+def few(items: Sequence[str], most: int = 3) -> str:
+    return ", ".join(items[:most]) + (f" and {len(items) - most} more" if items[most:] else "")

@@ -34,6 +34,7 @@ class Difference:
     what: str
     base: str
     head: str
+    kernels: tuple[str, ...] = ()  # the symbols of those that it is about
 
     def __str__(self) -> str:
         return f"{self.what} {self.base} → {self.head}"
@@ -57,6 +58,7 @@ class Row:
     notable: bool = False  # not flagged, yet it moved too far to be folded away
     missing: bool = False  # it was ok in the base, and the head should have measured it
     accepted: bool = False  # waived by a commit trailer
+    has_causes: bool = False  # both sides were profiled for this regression
     redundant: bool = False  # a secondary metric that says no more than the benchmark's time
     differences: tuple[Difference, ...] = ()
     source_diff: str = ""  # of generated source

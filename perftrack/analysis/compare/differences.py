@@ -60,11 +60,17 @@ def _differences(old: Result, new: Result) -> Iterator[Difference]:
     before, after = kernels_of(old), kernels_of(new)
     pairs = _match(before, after)
     for first, second in pairs:
-        prefix = f"{second.get('name', 'kernel')}: " if max(len(before), len(after)) > 1 else ""
-        yield from _kernel(first, second, prefix)
-    names = [[str(kernel.get("name", "?")) for kernel in side] for side in (before, after)]
-    if before and after and sorted(names[0]) != sorted(names[1]):
-        yield Difference("kernels", describe(names[0]), describe(names[1]))
+        several = max(len(before), len(after)) > 1
+        yield from _kernel(first, second, (str(second.get("name", "kernel")),) * several)
+    old_names, new_names = (
+        dict.fromkeys(str(k.get("name", "?")) for k in side) for side in (before, after)
+    )
+    for own, other, values in (
+        (old_names, new_names, ("yes", "no")),
+        (new_names, old_names, ("no", "yes")),
+    ):
+        if other and (only := tuple(name for name in own if name not in other)):
+            yield Difference("launched", *values, only)
 
     one: Fields = old.details
     two: Fields = new.details
@@ -96,18 +102,18 @@ def _match(before: list[Fields], after: list[Fields]) -> list[tuple[Fields, Fiel
     return pairs + (list(zip(left, unmatched, strict=True)) if len(left) == len(unmatched) else [])
 
 
-def _kernel(old: Fields, new: Fields, prefix: str) -> Iterator[Difference]:
+def _kernel(old: Fields, new: Fields, about: tuple[str, ...]) -> Iterator[Difference]:
     for key, (label, show) in KERNEL_FIGURES.items():
         # A lone kernel's launches are the benchmark's, which are reported already.
-        if key in old and key in new and old[key] != new[key] and (prefix or key != "launches"):
-            yield Difference(prefix + label, show(old[key]), show(new[key]))
+        if key in old and key in new and old[key] != new[key] and (about or key != "launches"):
+            yield Difference(label, show(old[key]), show(new[key]), about)
     first: Any = old.get("instructions")
     second: Any = new.get("instructions")
     if isinstance(first, Mapping) and isinstance(second, Mapping):
         for kind in {**first, **second}:
             counts = first.get(kind, 0), second.get(kind, 0)
             if counts[0] != counts[1]:
-                yield Difference(f"{prefix}{kind} instructions", *map(str, counts))
+                yield Difference(f"{kind} instructions", str(counts[0]), str(counts[1]), about)
 
 
 @lru_cache(maxsize=16)  # every timing on a page shares that page's source

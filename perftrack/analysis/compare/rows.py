@@ -6,6 +6,7 @@ import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from perftrack.analysis.causes.findings import with_causes
 from perftrack.analysis.comparability import why_incomparable
 from perftrack.analysis.compare.comparison import Comparison, Row, Verdict
 from perftrack.analysis.compare.differences import with_differences
@@ -86,6 +87,7 @@ def compare(
     environment = environment_differences(base.environment, head.environment)
     rows = [_unless_identical(without_false_gain(_only_if_worse(row))) for row in rows]
     rows = [_waive(with_differences(row, toolchain(environment)), accepted) for row in rows]
+    rows = [with_causes(row) if row.name in paired else row for row in rows]
     times = {row.name: row for row in rows if row.metric == TIME}
     rows = [replace(row, redundant=_is_redundant(row, times.get(row.name))) for row in rows]
     return Comparison(

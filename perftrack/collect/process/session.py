@@ -1,6 +1,8 @@
 """A worker that is replaced when it is lost, with its benchmark files loaded again."""
 
+import math
 import socket
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -23,6 +25,7 @@ class Session:
     ) -> None:
         self._checkout, self.begin, self.timeout, self._handler = checkout, begin, timeout, handler
         self.worker: Worker | None = None
+        self.deadline = math.inf
         self.launcher: Sequence[str] = ()
         self.env: dict[str, str] = {}
         """These two apply to the next worker."""
@@ -43,9 +46,13 @@ class Session:
 
     def start(self, files: Sequence[str] = (), cuda: bool = False) -> None:
         """Start a worker if there is none, without waiting: a pair's two sides start at once."""
+        if time.monotonic() > self.deadline:
+            raise WorkerLost("timeout", "the time for it has run out")
         if not self.alive:
             self.worker = Worker(self._handler, self._checkout, self.launcher, self.env)
-            self.worker.post(replace(self.begin, files=tuple(files), start_cuda=cuda))
+            self.worker.post(
+                replace(self.begin, files=self.begin.files + tuple(files), start_cuda=cuda)
+            )
             self._starting, self._loaded = True, set(files)
 
     def wait(self) -> None:
@@ -73,7 +80,7 @@ class Session:
         for file in files:
             if file not in self._loaded:
                 worker.post(Load(file))
-                worker.reply(self.timeout)
+                worker.reply(self.timeout, self.deadline)
                 self._loaded.add(file)
         worker.post(request)
 
@@ -83,16 +90,22 @@ class Session:
 
     def reply(self, _to: Message[T]) -> T:
         assert self.worker
-        value: T = self.worker.reply(self.timeout)
+        value: T = self.worker.reply(self.timeout, self.deadline)
         return value
 
     def close(self, orderly: bool = False) -> None:
         if self.worker:
             (self.worker.retire if orderly else self.worker.close)()
 
+    def abandon(self) -> None:
+        """From another thread: the one that is waiting for a reply then gives up."""
+        self.deadline = 0
+        if self.worker:
+            self.worker.kill()
+
     def _started(self) -> Worker:
         assert self.worker
         if self._starting:
             self._starting = False
-            self.worker.reply(self.timeout)
+            self.worker.reply(self.timeout, self.deadline)
         return self.worker

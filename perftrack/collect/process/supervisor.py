@@ -4,6 +4,7 @@ Messages travel on a socket of their own, so nothing that a benchmark prints can
 `worker/server.py` is the other end.
 """
 
+import math
 import os
 import signal
 import socket
@@ -85,11 +86,15 @@ class Worker:
         with suppress(OSError):
             send_handle(self._connection, end.fileno(), self._child.process.pid)
 
-    def reply(self, timeout: float) -> Any:
+    def reply(self, timeout: float, deadline: float = math.inf) -> Any:
         """`timeout` is for each stage that the worker announces, not for them all."""
         patience = timeout if self._booted else _START_SECONDS
-        while isinstance(message := self._receive(patience), Stage):
+        while isinstance(
+            message := self._receive(min(patience, deadline - time.monotonic())), Stage
+        ):
             self.stage, patience = message, timeout * message.patience
+            if time.monotonic() > deadline:
+                raise self._lost("timeout", "the time for it has run out")
         self._booted = True
         if message.last:
             self.close()
@@ -110,6 +115,9 @@ class Worker:
                     self._child.process.wait(patience)
         finally:
             self.close()
+
+    def kill(self) -> None:
+        self._child.process.kill()
 
     def close(self) -> None:
         self.alive = False
@@ -143,7 +151,7 @@ class Worker:
         time.sleep(0.1)
         advice = "if it is only slow, raise --timeout"
         return self._lost(
-            "timeout", f"no progress for {seconds:g} s during {self.stage.name}; {advice}"
+            "timeout", f"no progress for {seconds:.3g} s during {self.stage.name}; {advice}"
         )
 
     def _lost(self, status: Status, cause: str) -> WorkerLost:
@@ -162,6 +170,8 @@ def worker_environment() -> dict[str, str]:
         env["PYTHONPATH"] = os.pathsep.join(str(Path(p).resolve()) for p in paths.split(os.pathsep))
     # CUDA then numbers the cards as NVML does, so the one locked is the one used.
     env.setdefault("CUDA_DEVICE_ORDER", "PCI_BUS_ID")
+    # Or the first worker of a pair would take most of the GPU's memory.
+    env.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     return env
 
 

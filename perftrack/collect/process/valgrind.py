@@ -1,8 +1,6 @@
 """Running a process under Valgrind's Cachegrind, which counts the instructions that it executes."""
 
 import shutil
-from collections import Counter
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from perftrack.collect.worker.instruments.instructions import FOLDER_VARIABLE
@@ -14,30 +12,6 @@ MISSING = (
     "Valgrind is not installed; get it with `apt install valgrind`, `dnf install valgrind` or "
     "`conda install -c conda-forge valgrind`"
 )
-
-
-@dataclass
-class FunctionCounts:
-    """By file and function."""
-
-    instructions: Counter[tuple[str, str]] = field(default_factory=Counter)
-    lines: dict[tuple[str, str], tuple[int, int]] = field(default_factory=dict)
-    """The first and the last that ran."""
-
-    def add(self, output: Path, weight: int = 1) -> None:
-        """Read one file of Cachegrind's."""
-        file = function = "???"
-        with output.open(errors="replace") as lines:
-            for line in lines:
-                if line[:1].isdigit():
-                    number, count = map(int, line.split()[:2])
-                    self.instructions[file, function] += weight * count
-                    first, last = self.lines.get((file, function), (number, number))
-                    self.lines[file, function] = min(first, number), max(last, number)
-                elif line.startswith("fl="):
-                    file = line[3:].strip()
-                elif line.startswith("fn="):
-                    function = line[3:].strip()
 
 
 def is_installed() -> bool:

@@ -16,6 +16,7 @@ from perftrack.collect.settings import Settings
 from perftrack.collect.worker.timing import rounded
 from perftrack.config import FILE_NAME
 from perftrack.model import BROKEN, Result, placeholder
+from perftrack.profiles import Profile
 
 
 class Task(NamedTuple):
@@ -29,6 +30,8 @@ class Side:
         self._failures: list[Result] = []
         self._seen: dict[Task, dict[str, list[Result]]] = {}
         self.turns: dict[Task, dict[MetricKey, list[float]]] = {}
+        self.profiles: dict[str, Profile] = {}
+        """By stored name."""
         digests, fault = Digests(checkout.root), checkout.fault_for(settings.backend)
         self.runners = {kind: kind(checkout, settings, digests) for kind in RUNNERS if not fault}
         if fault:
@@ -110,6 +113,8 @@ class Side:
                 if result.name in found:
                     note = f"another benchmark is named {name}, so its command is named too"
                     result = replace(result, name=f"{task.name}/{name}", warnings=(note,))
+                if profile := self.profiles.get(result.name):
+                    result = replace(result, details={**result.details, "profile": profile})
                 found[result.name] = result
         for failure in filter(self._matters, self._failures):
             hidden = other._hidden_by(failure.name) if other and failure.details else []
@@ -121,6 +126,12 @@ class Side:
 
     def stored(self, task: Task, name: str) -> str:
         return self.runners[task.runner].stored_name(name)
+
+    def task_of(self, stored_name: str) -> Task | None:
+        names = (
+            (task, self.stored(task, name)) for task, seen in self._seen.items() for name in seen
+        )
+        return next((task for task, name in names if name == stored_name), None)
 
     def unselected_failures(self) -> list[Result]:
         return list({f.name: f for f in self._failures if not self._matters(f)}.values())

@@ -98,6 +98,12 @@ class WorkerRunner(Runner):
         )
         return Session(self.checkout, begin, self.settings.timeout or TIMEOUT_SECONDS)
 
+    def new_session(self, tasks: Collection[str]) -> Session:
+        """For a profiler: one that has loaded the tasks' files, apart from that of the rounds."""
+        files = tuple(dict.fromkeys(str(self.known[task].file) for task in tasks))
+        begin = replace(self.session.begin, files=files, watch_modules=False, repeatable=False)
+        return Session(self.checkout, begin, self.settings.timeout or TIMEOUT_SECONDS)
+
     def prepare(self, build: Build) -> None:
         self.known: dict[str, Known] = {}
         self._files = self.find_files() if self.build(build) else []

@@ -15,10 +15,12 @@ from perftrack.collect.worker import imports
 from perftrack.collect.worker.calls import cancel_tasks
 from perftrack.collect.worker.devices import Devices
 from perftrack.collect.worker.failures import failed
+from perftrack.collect.worker.instruments.instructions import count_calls
 from perftrack.collect.worker.measure import measure
 from perftrack.collect.worker.messages import (
     SLOW_STAGE,
     Begin,
+    CountFunctions,
     DescribeEnvironment,
     Failed,
     Listed,
@@ -26,6 +28,8 @@ from perftrack.collect.worker.messages import (
     Measure,
     Measured,
     Message,
+    ProfilePython,
+    RunForProfiler,
     TakeTurns,
     TimeFirstCall,
 )
@@ -35,6 +39,7 @@ from perftrack.collect.worker.source import BenchmarkSource
 from perftrack.collect.worker.turns import take_turns
 from perftrack.collect.worker.workload import Workload
 from perftrack.model import Result
+from perftrack.profiles import Profile
 
 T = TypeVar("T")
 
@@ -65,6 +70,12 @@ class Handler:
             case TakeTurns(name):
                 with self.channel.receive_socket() as partner:
                     return self.use(name, lambda workload: take_turns(workload, request, partner))
+            case ProfilePython(name):
+                return self.use(name, lambda workload: self._profile(workload, request))
+            case CountFunctions(name):
+                return self.use(name, _count_functions)
+            case RunForProfiler(name):
+                return self.use(name, _run_for_profiler)
             case DescribeEnvironment():
                 return self.devices.environment()
         raise TypeError(request)
@@ -138,6 +149,26 @@ class Handler:
             return Measured(Result(name, outcome.status, message=outcome.message, params=params))
         result = replace(outcome.result, params=params, details=plain(outcome.result.details))
         return replace(outcome, result=result)
+
+    def _profile(self, workload: Workload, request: ProfilePython) -> Profile:
+        from perftrack.collect.worker.python_profile import profile_calls, profile_memory
+
+        workload.start(check=False)
+        workload.channel.stage("profiling", SLOW_STAGE)
+        roots = [self._root]
+        found = profile_calls(workload, roots) if request.time else Profile()
+        return found | profile_memory(workload, roots) if request.memory else found
+
+
+def _count_functions(workload: Workload) -> tuple[list[str], int]:
+    _, readings, calls = count_calls(workload)
+    return list(map(str, readings)), calls
+
+
+def _run_for_profiler(workload: Workload) -> None:
+    workload.start(check=False)
+    workload.calls.reset()
+    workload.devices.cuda.run_for_profiler(workload.run)
 
 
 def _first_call_seconds(workload: Workload) -> float:

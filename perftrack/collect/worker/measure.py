@@ -35,9 +35,8 @@ def measure(workload: Workload, effort: Effort) -> Measured:
         workload.channel.last = True  # it would disturb the next benchmark
     metrics |= _check_again(workload)
     workload.devices.synchronize()
-    return Measured(
-        _result(workload, metrics), replace(workload.traits, check_seconds=check_seconds)
-    )
+    traits = replace(workload.traits, check_seconds=check_seconds)
+    return Measured(_result(workload, metrics), traits, workload.trace, workload.machine_code)
 
 
 def _check_again(workload: Workload) -> dict[str, Metric]:

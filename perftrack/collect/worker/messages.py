@@ -7,9 +7,11 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from perftrack.model import TIME, Result, Status
+from perftrack.profiles import Profile
 
 T = TypeVar("T")
 
+MARKER_KERNEL = "perftrack_nothing"
 SLOW_STAGE = 5
 """How many timeouts a stage may take if it may be compiling or computing a reference."""
 
@@ -107,6 +109,9 @@ class Traits:
 class Measured:
     result: Result
     traits: Traits = Traits()
+    trace: Profile = field(default_factory=lambda: Profile())
+    machine_code: dict[str, bytes] = field(default_factory=dict)
+    """These two are kept until a regression has to be explained."""
 
 
 @dataclass(frozen=True)
@@ -141,3 +146,24 @@ class TakeTurns(Message[dict[str, list[float]] | Failed]):
     at_once: bool
     slow_start: bool
     leads: bool
+
+
+@dataclass(frozen=True)
+class ProfilePython(Message[Profile | Failed]):
+    name: str
+    time: bool
+    memory: bool
+
+
+@dataclass(frozen=True)
+class CountFunctions(Message[tuple[list[str], int] | Failed]):
+    """Under Cachegrind: the files of three readings, and the calls between the last two."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class RunForProfiler(Message[Failed | None]):
+    """Under Nsight Compute: launch the marker kernel, and then make one call."""
+
+    name: str

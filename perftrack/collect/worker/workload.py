@@ -13,6 +13,7 @@ from perftrack.collect.worker.devices import Devices
 from perftrack.collect.worker.messages import SLOW_STAGE, Effort, Traits
 from perftrack.collect.worker.server import Channel
 from perftrack.collect.worker.timing import CpuTimer, Timer
+from perftrack.profiles import Profile
 
 if TYPE_CHECKING:
     from perftrack.collect.worker.verify import Verifier
@@ -29,6 +30,8 @@ class Workload:
         self.protocol: str | None = None
         self.traits = Traits()
         self.details: dict[str, Any] = dict(case.details)
+        self.trace = Profile()
+        self.machine_code: dict[str, bytes] = {}
         self.warnings: list[str] = []
         self.first_call_seconds: float | None = None
         self.last_call_seconds = 0.0

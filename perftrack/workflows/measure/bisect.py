@@ -184,10 +184,12 @@ class _BinarySearch:
             return (row := self._row(comparison)) is not None and row.verdict == "regressed"
 
         self.progress.say(f"confirming {culprit.hash[:7]} against {parent[:7]}")
-        if (stored := self.pairs.stored_pair(parent, culprit.hash)) and regressed(stored):
+        stored = self.pairs.stored_pair(parent, culprit.hash)
+        row = self._row(stored) if stored else None
+        if stored and row and regressed(stored) and (row.has_causes or not self.pairs.explains):
             self.pairs.reused += 1
             return stored
-        return self.pairs.measure(parent, culprit.hash, regressed)
+        return self.pairs.measure(parent, culprit.hash, regressed, last=True)
 
     def _row(self, comparison: Comparison) -> Row | None:
         """A failure has one row, whichever the metric."""

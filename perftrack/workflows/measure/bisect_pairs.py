@@ -14,6 +14,7 @@ from perftrack.collect.rounds.schedule import Progress
 from perftrack.collect.runners.runner import MetricKey
 from perftrack.collect.settings import Settings
 from perftrack.model import COLD_SUFFIX, Run
+from perftrack.workflows.measure.explain import explain
 from perftrack.workflows.measure.paired import budget_of, pair_settings, rounds_until_decided
 from perftrack.workflows.measure.request import Request, temporary_checkout
 from perftrack.workflows.measure.saving import save
@@ -31,6 +32,7 @@ class BisectPairs:
     ) -> None:
         self._project, self._progress, self._good = project, progress, good
         self._budget = budget_of(project, request)
+        self.explains = request.explain
         self._worktrees = ExitStack()
         self._good_checkout: Checkout | None = None
         with temporary_checkout(project, bad) as checkout:
@@ -63,8 +65,11 @@ class BisectPairs:
         comparison = self._compare(old, new) if old and new else None
         return comparison if comparison and not comparison.shift else None
 
-    def measure(self, base: str, head: str, settled: Question) -> Comparison:
-        """Rounds go on until the question is settled, or the budget is spent."""
+    def measure(self, base: str, head: str, settled: Question, last: bool = False) -> Comparison:
+        """Rounds go on until the question is settled, or the budget is spent.
+
+        The `last` pair is the culprit's, and is profiled.
+        """
 
         def open_metrics(old: Run, new: Run) -> set[MetricKey]:
             comparison = self._compare(old, new)
@@ -75,6 +80,9 @@ class BisectPairs:
             measurement.rounds.run()
             if all(any(r.status == "ok" for r in run.results) for run in measurement.runs()):
                 rounds_until_decided(measurement, open_metrics, self._budget)
+                if last and self.explains:
+                    rows = self._compare(*measurement.runs()).rows
+                    explain(self._project, measurement, rows, self._progress)
 
         with ExitStack() as stack:
             checkouts = [self._checkout(commit, stack) for commit in (base, head)]

@@ -16,6 +16,7 @@ from perftrack.collect.runners.runner import MetricKey
 from perftrack.collect.settings import Settings
 from perftrack.errors import PerftrackError
 from perftrack.model import Run
+from perftrack.workflows.measure.explain import explain
 from perftrack.workflows.measure.request import (
     Request,
     announce,
@@ -54,7 +55,13 @@ def measure_against(
         def ask(old: Run, new: Run) -> Collection[MetricKey]:
             return undecided(compare(old, new, limits=limits).rows)
 
-        old, new = measurement.take(lambda own: rounds_until_decided(own, ask, budget))
+        def plan(own: Measurement) -> None:
+            rounds_until_decided(own, ask, budget)
+            if request.explain:
+                base_run, head_run = own.runs()
+                explain(project, own, compare(base_run, head_run, limits=limits).rows, progress)
+
+        old, new = measurement.take(plan)
         with uninterrupted():
             stack.close()
     if not old.results and not new.results:

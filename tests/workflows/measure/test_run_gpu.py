@@ -190,3 +190,59 @@ def test_triton(frameworks):
     pytest.importorskip("triton")
     assert frameworks["t/doubling"]["status"] == "ok", frameworks
     assert frameworks["t/doubling"]["details"]["kernels"][0]["name"] == "twice"
+
+
+OTHER_KINDS = """
+    import cupy, jax, jax.numpy as jnp
+
+    @perftrack.benchmark
+    def jax_product():
+        a, product = jnp.ones((2048, 2048)), jax.jit(lambda a: a @ a)
+        return quick(lambda: product(a), reference=lambda: jnp.full(a.shape, 2048.0))
+
+    @perftrack.benchmark
+    def pooled():
+        return quick(lambda: cupy.ones(16 << 20, "uint8").sum())
+
+    @perftrack.benchmark
+    def unpooled():
+        x = cupy.ones(1024)
+        return quick(lambda: (cupy.cuda.Memory(32 << 20), x + 1)[1])
+
+    @perftrack.benchmark
+    def side_stream():
+        x, big = cupy.ones(1024), cupy.ones(1 << 26, "float32")
+        side = cupy.cuda.Stream(non_blocking=True)
+
+        def run():
+            with side:
+                cupy.sqrt(big, out=big)
+            return x + 1
+
+        return quick(run)
+
+    @perftrack.benchmark
+    def with_reset():
+        x = cupy.empty(1 << 20, "float32")
+        run = lambda: cupy.add(x, 1, out=x)
+        return quick(run, reset=lambda: x.fill(1), reference=lambda: x + 1)
+"""
+
+
+def test_memory_jax_other_streams_and_resets(make_repo):
+    pytest.importorskip("jax")
+    repo = make_repo()
+    repo.commit(python_project(OTHER_KINDS))
+    found = results(repo.perftrack("run", "--processes", 1, "--json").json()[0])
+    mebibytes = {name: r["metrics"]["memory"]["value"] / 2**20 for name, r in found.items()}
+    assert mebibytes["a/pooled"] == pytest.approx(16, abs=1) and mebibytes["a/unpooled"] == 32
+    assert mebibytes["a/jax_product"] >= 16 and mebibytes["a/with_reset"] == 0
+    assert {
+        name[2:]: result["protocol"] for name, result in found.items() if name != "a/unpooled"
+    } == {
+        "jax_product": "cuda-events",
+        "pooled": "cuda-graph",
+        "side_stream": "cuda-events",
+        "with_reset": "cuda-graph",
+    }
+    assert found["a/side_stream"]["metrics"]["time"]["value"] > 1e-4

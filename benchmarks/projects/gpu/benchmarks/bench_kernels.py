@@ -30,6 +30,12 @@ def solve():
 
 
 @perftrack.benchmark
+def polish():
+    c = ramp(1 << 14)
+    return case("polish", [c], lambda: 2 * c)
+
+
+@perftrack.benchmark
 def smooth():
     n = 1 << 19
     rings = ramp(48, n)

@@ -22,4 +22,4 @@ extern "C" __global__ void gate(volatile Gate* state, int patience_ms) {
   }
 }
 
-extern "C" __global__ void nothing() {}
+extern "C" __global__ void perftrack_nothing() {}

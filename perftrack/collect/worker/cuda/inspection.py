@@ -1,13 +1,19 @@
 """What a trace shows of a GPU benchmark: its launches, and which protocol covers all of them."""
 
+import time
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import accumulate
+from statistics import median
 from typing import Any
 
-from perftrack.collect.worker.cuda.trace import Operation, Tracer, tracer
+from perftrack.collect.worker.cuda.trace import Operation, Trace, Tracer, tracer
 from perftrack.collect.worker.messages import Effort
 from perftrack.collect.worker.workload import Workload
+from perftrack.profiles import GpuWork, Profile
+
+_WARMUP_SECONDS, _TRACING_SECONDS, _TRACED_CALLS = 0.003, 0.03, 5
 
 
 def watch_first_call(workload: Workload) -> list[Operation]:
@@ -31,7 +37,8 @@ def inspect(workload: Workload, effort: Effort, first_call: list[Operation]) -> 
     session = workload.devices.cuda
     workload.channel.stage("tracing")
     workload.calls.reset()
-    workload.details = {**session.describe(workload.run), **workload.details}
+    launches, workload.machine_code = session.describe(workload.run)
+    workload.details = {**launches, **workload.details}
     if not (tracing := tracer()):
         workload.warnings.append("CUPTI cannot trace here, so work on other streams may be missed")
         return
@@ -42,29 +49,62 @@ def inspect(workload: Workload, effort: Effort, first_call: list[Operation]) -> 
     workload.details["host_waits"] = len(call.waits)
     if once := [name for name in _kernels(first_call) if name not in later]:
         workload.details["first_call_only"] = once
-    covered = _is_covered(workload, effort, tracing, call.operations)
+    workload.trace = _time_each(workload, tracing)
+    covered = _is_covered(workload, effort, tracing)
     workload.traits = replace(workload.traits, events_only=not covered)
     if not covered:
         workload.details["other_streams"] = True
 
 
-def _is_covered(workload: Workload, effort: Effort, tracing: Tracer, call: list[Operation]) -> bool:
+def _time_each(workload: Workload, tracing: Tracer) -> Profile:
+    """The median of each figure over a few calls, which the clock has had time to rise for."""
+    workload.seconds(min(100, round(_WARMUP_SECONDS / workload.last_call_seconds)))
+    traces: list[Trace] = []
+    end = time.perf_counter() + _TRACING_SECONDS
+    while not traces or (len(traces) < _TRACED_CALLS and time.perf_counter() < end):
+        workload.calls.reset()
+        with tracing.tracing() as trace:
+            workload.run()
+        traces.append(trace)
+    works = []
+    for name in dict.fromkeys(each.name for trace in traces for each in trace.operations):
+        calls = [[each for each in trace.operations if each.name == name] for trace in traces]
+        seconds = median(sum(each.end - each.start for each in own) for own in calls) / 1e9
+        work = GpuWork(name=name, launches=median(map(len, calls)), seconds=seconds)
+        if any(each.kind != "kernel" for own in calls for each in own):
+            work["bytes"] = median(sum(each.size for each in own) for own in calls)
+        works += [work] * bool(work["launches"])
+    gaps = median(_idle_nanoseconds(trace.operations) for trace in traces) / 1e9
+    return Profile(gpu=works, gaps=gaps, waits=median(len(trace.waits) for trace in traces))
+
+
+def _idle_nanoseconds(operations: list[Operation]) -> int:
+    busy_until = accumulate((each.end for each in operations), max)
+    return sum(
+        max(0, each.start - until) for each, until in zip(operations[1:], busy_until, strict=False)
+    )
+
+
+def _is_covered(workload: Workload, effort: Effort, tracing: Tracer) -> bool:
     session = workload.devices.cuda
     timer = session.timer(
         workload.run, workload.case.reset and workload.calls.reset, effort.cold, events_only=False
     )
     if timer.way == "events":
         return True
+    if timer.way == "graph":
+        # What runs during a capture has escaped it, and is missing from the graph.
+        workload.calls.reset()
+        with tracing.tracing() as escaped:
+            timer.capture_again()
+        return not escaped.operations
     with tracing.tracing() as marks:
         session.stream.drain_launches()
     workload.calls.reset()
-    with tracing.tracing() as timed:
-        timer.launch_one()
-    if timer.way == "queued":
-        # Events on our stream wait for that stream and for the default one.
-        return {each.stream for each in timed.operations} <= {m.stream for m in marks.operations}
-    # A graph may copy and fill with kernels of its own, so those are only counted.
-    return _kernels(call) <= _kernels(timed.operations) and len(call) <= len(timed.operations)
+    with tracing.tracing() as queued, session.stream.current():
+        workload.run()
+    # Events on our stream wait for that stream and for the default one.
+    return {each.stream for each in queued.operations} <= {each.stream for each in marks.operations}
 
 
 def _kernels(operations: Iterable[Operation]) -> Counter[str]:

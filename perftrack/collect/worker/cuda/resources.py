@@ -1,29 +1,31 @@
 """What each launch of a benchmark uses of an SM, and which instructions it is made of."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import ceil, prod
 
 import cupy
 from cuda.bindings import driver
 
 from perftrack.collect.worker.cuda.cubin import digest, instruction_mix
-from perftrack.collect.worker.cuda.modules import Launch, Watcher
+from perftrack.collect.worker.cuda.modules import Launch
 from perftrack.kernels.cuda.driver import checked
 from perftrack.model import Details, Kernel
 
 _Attribute = driver.CUfunction_attribute
 
 
-def describe_launches(launches: Sequence[Launch], watcher: Watcher) -> Details:
-    kernels = [_describe(launch, count, watcher) for launch, count in Counter(launches).items()]
+def describe_launches(launches: Sequence[Launch], codes: Mapping[Launch, bytes | None]) -> Details:
+    kernels = [
+        _describe(launch, count, codes[launch]) for launch, count in Counter(launches).items()
+    ]
     details = Details(launches=len(launches), kernels=kernels)
     if kernels and all("code" in kernel for kernel in kernels):
         details["code"] = digest(" ".join(kernel["code"] for kernel in kernels).encode())
     return details
 
 
-def _describe(launch: Launch, count: int, watcher: Watcher) -> Kernel:
+def _describe(launch: Launch, count: int, code: bytes | None) -> Kernel:
     # The CUDA runtime launches handles that belong to no context; the driver's belong to one.
     status, function = driver.cuKernelGetFunction(driver.CUkernel(launch.function))
     if status != driver.CUresult.CUDA_SUCCESS:
@@ -45,7 +47,7 @@ def _describe(launch: Launch, count: int, watcher: Watcher) -> Kernel:
         shared_bytes=attribute(_Attribute.CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES) + dynamic,
         occupancy=blocks * ceil(threads / 32) / most_warps,
     )
-    if code := watcher.code_of(launch):
+    if code:
         kernel["code"] = digest(code)
         kernel["instructions"] = instruction_mix(code)
     return kernel

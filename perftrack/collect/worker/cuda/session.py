@@ -49,14 +49,26 @@ class CudaSession:
         self._timers.append(timer)
         return timer
 
-    def describe(self, run: Call) -> Details:
-        """The launches of one call. Empty where CUPTI cannot watch them."""
+    def describe(self, run: Call) -> tuple[Details, dict[str, bytes]]:
+        """The launches of one call, and each kernel's code. Empty where CUPTI cannot watch them."""
         if not (watcher := watch_modules()):
-            return Details()
+            return Details(), {}
         with watcher.launches() as launches:
             run()
         self.synchronize()
-        return describe_launches(launches, watcher)
+        codes = {launch: watcher.code_of(launch) for launch in set(launches)}
+        by_symbol = {launch.symbol: code for launch, code in codes.items() if code}
+        return describe_launches(launches, codes), by_symbol
+
+    def run_for_profiler(self, run: Call) -> None:
+        driver.cuProfilerStart()
+        try:
+            self.stream.marker((1,), (1,), ())
+            self.synchronize()
+            run()
+            self.synchronize()
+        finally:
+            driver.cuProfilerStop()
 
     def peak_bytes(self, run: Call) -> int:
         return memory.peak_bytes(run)

@@ -11,6 +11,7 @@ import cupy
 from cuda.bindings import driver
 
 from perftrack.benchmark import Call
+from perftrack.collect.worker.messages import MARKER_KERNEL
 from perftrack.kernels.cuda.compiler import compile_cubin
 from perftrack.kernels.cuda.driver import CudaError, checked
 
@@ -28,7 +29,7 @@ class TimingStream:
         source = Path(__file__).with_name("gate.cu")
         cubin = compile_cubin(source, f"sm_{cupy.cuda.Device().compute_capability}", ())
         module = cupy.RawModule(path=str(cubin))
-        self._gate, self._nothing = map(module.get_function, ("gate", "nothing"))
+        self._gate, self.marker = map(module.get_function, ("gate", MARKER_KERNEL))
         self._gate_memory = cupy.cuda.alloc_pinned_memory(8)
         self._gate_state = (ctypes.c_int * 2).from_address(self._gate_memory.ptr)
         # A graph replays into the memory that its capture allocated, so that memory must never be
@@ -55,7 +56,7 @@ class TimingStream:
         for stream in (cupy.cuda.Stream.null, self._stream):
             with stream:
                 for _ in range(_DRAINING_LAUNCHES):
-                    self._nothing((1,), (1,), ())
+                    self.marker((1,), (1,), ())
         cupy.cuda.runtime.deviceSynchronize()
 
     def elapsed(self, work: Call, *, before: Call | None = None, gated: bool) -> float | None:

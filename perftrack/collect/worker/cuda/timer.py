@@ -60,10 +60,10 @@ class DeviceTimer:
             time.sleep(min(seconds * self._calls, _LONGEST_REST_SECONDS))
         return seconds
 
-    def launch_one(self) -> None:
-        """One call, as it is timed."""
-        with self._stream.current():
-            self._launch(1)
+    def capture_again(self) -> None:
+        self.close()
+        self._calls = 1
+        self._capture(1)
 
     def close(self) -> None:
         while self._graphs:
@@ -86,7 +86,10 @@ class DeviceTimer:
             self.way = "events"
 
     def _capture(self, calls: int) -> bool:
-        if calls not in self._graphs and (graph := self._stream.capture(self._run, calls)):
+        if (
+            calls not in self._graphs
+            and (graph := self._stream.capture(self._run, calls)) is not None
+        ):
             self._graphs[calls] = graph
         return calls in self._graphs
 

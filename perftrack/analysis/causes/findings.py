@@ -1,0 +1,85 @@
+"""The few notes that a regressed row gets from its profiles, the most telling first."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from perftrack.analysis.causes import cpu, gpu
+from perftrack.analysis.compare.comparison import Row
+from perftrack.analysis.notes import Note, NoteKind, note
+from perftrack.model import ERROR, INSTRUCTIONS, MEMORY, WALL_TIME
+from perftrack.profiles import Function, Profile
+
+Move = TypeVar("Move", gpu.WorkMove, cpu.FunctionMove)
+
+_MOST_NOTES = 2  # of one profiler
+_LEAST_SHARE = 0.25  # of the largest growth, for a second note
+_LEAST_GROWTH = 0.01  # of a whole profile
+
+
+def profiles_of(row: Row) -> tuple[Profile, Profile] | None:
+    """Of a row that regressed."""
+    old, new = (r.details.get("profile") if r else None for r in (row.base_result, row.head_result))
+    return (old, new) if old and new and row.verdict == "regressed" else None
+
+
+def with_causes(row: Row) -> Row:
+    if not (profiles := profiles_of(row)):
+        return row
+    base, head = profiles
+    missing = dict.fromkeys([*base.get("missing", ()), *head.get("missing", ())])
+    lacking = [note(NoteKind.WARNING, text=line) for line in missing]
+    return replace(row, has_causes=True, notes=(*_causes(row, base, head), *row.notes, *lacking))
+
+
+def _causes(row: Row, base: Profile, head: Profile) -> Iterator[Note]:
+    if row.metric == ERROR:
+        return
+    if row.metric == MEMORY:
+        if "allocations" in base:
+            yield from (
+                note(NoteKind.ALLOCATED, move=m) for m in cpu.grown_allocations(base, head)[:1]
+            )
+        return
+    device = list(_on_gpu(row, base, head))
+    python = [
+        note(NoteKind.FUNCTION_GREW, move=move)
+        for move in _leading(cpu.grown_functions(base, head), _whole(base.get("functions", ())))
+    ]
+    counted = [
+        note(NoteKind.COUNT_GREW, move=move)
+        for move in _leading(cpu.grown_counts(base, head), _whole(base.get("counts", ())))
+    ]
+    if row.metric == WALL_TIME and device:
+        yield from python[:1] + device if python else device
+    else:
+        yield from device or counted or python
+        yield from python[:1] if counted and row.metric != INSTRUCTIONS else ()
+
+
+def _on_gpu(row: Row, base: Profile, head: Profile) -> Iterator[Note]:
+    if not (row.base and row.head and "gpu" in base and "gpu" in head):
+        return
+    profiles = base, head
+    # What takes a small part of the slowdown must not be named as if it were the cause.
+    least = 0.2 * (row.head.value - row.base.value)
+    moves = _leading(gpu.candidates(base, head), gpu.total(base["gpu"], "seconds"))
+    notes = [note(NoteKind.GPU_WORK_GREW, move=move) for move in moves if move.growth > least]
+    gaps, waits = [s.get("gaps", 0) for s in profiles], [s.get("waits", 0) for s in profiles]
+    if waits[1] >= waits[0] + 0.5:
+        notes.append(note(NoteKind.HOST_WAITS, waits=waits, gaps=gaps))
+    yield from notes
+    yield from (
+        note(NoteKind.GPU_WORK_GREW, move=m) for m in moves[:1] if not m.base and m.growth <= least
+    )
+
+
+def _leading(moves: Sequence[Move], whole: float) -> list[Move]:
+    least = max([_LEAST_GROWTH * whole, *(_LEAST_SHARE * move.growth for move in moves[:1])])
+    return [move for move in moves[:_MOST_NOTES] if whole and move.growth > least]
+
+
+def _whole(functions: Sequence[Function]) -> float:
+    return sum(function.get("own", 0) for function in functions)

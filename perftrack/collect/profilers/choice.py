@@ -1,0 +1,195 @@
+"""Which profilers a regressed benchmark gets, within a time limit. None can fail a run."""
+
+import tempfile
+import time
+from collections.abc import Callable, Collection, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+
+from perftrack.collect.process import valgrind
+from perftrack.collect.process.session import Session
+from perftrack.collect.process.shell import CommandFailed
+from perftrack.collect.process.supervisor import WorkerLost
+from perftrack.collect.profilers import counts, nsight, sass
+from perftrack.collect.runners.commands import CommandRunner
+from perftrack.collect.runners.in_worker import WorkerRunner
+from perftrack.collect.runners.runner import Runner
+from perftrack.collect.worker.messages import Failed, ProfilePython
+from perftrack.credentials import conceal
+from perftrack.model import ERROR, INSTRUCTIONS, MEMORY, TIME, WALL_TIME
+from perftrack.profiles import Function, GpuWork, Profile
+
+SECONDS_A_BENCHMARK = 14.0
+_KERNELS = 4  # that get counters, on each side of a benchmark
+_LEAST_SHARE = 0.05  # of all that moved, for a kernel to get counters
+_BRIEF_SECONDS = 0.005  # a command that uses less CPU has only printed its figures
+
+Wanted = Mapping[str, Collection[str]]
+"""The metrics that regressed, by task."""
+
+
+def profile_pair(
+    runners: Sequence[Runner], wanted: Wanted, native_changed: bool
+) -> list[dict[str, Profile]]:
+    """For the base's and the head's runner of one kind, a profile of each task."""
+    deadline = time.monotonic() + SECONDS_A_BENCHMARK * len(wanted)
+    with ExitStack() as stack, ThreadPoolExecutor(len(runners)) as pool, ExitStack() as waiting:
+        sides = [_Profiler(runner, wanted, deadline, stack) for runner in runners]
+        for side in sides:
+            waiting.callback(side.abandon)
+
+        def on_both(step: Callable[[_Profiler], None]) -> None:
+            """Counts do not disturb each other, so both sides take them at once."""
+            list(pool.map(step, sides))
+
+        for side in sides:
+            side.start_python()
+        for side in sides:
+            side.profile_python()
+        moved = {
+            task: _moved_most([s.profiles[task].get("gpu", []) for s in sides]) for task in wanted
+        }
+        on_both(lambda side: side.read_counters(moved))
+        on_both(lambda side: side.count_functions(native_changed))
+    return [side.profiles for side in sides]
+
+
+class _Profiler:
+    """One side's."""
+
+    def __init__(self, runner: Runner, wanted: Wanted, deadline: float, stack: ExitStack) -> None:
+        self._runner, self._wanted, self._deadline, self._stack = runner, wanted, deadline, stack
+        self._known = runner.known if isinstance(runner, WorkerRunner) else {}
+        self._sessions: list[Session] = []
+        self.profiles = {task: Profile(missing=[]) for task in wanted}
+        self._on_gpu = [task for task in wanted if task in self._known and self._known[task].on_gpu]
+        for task in self._on_gpu:
+            if inspection := self._known[task].inspection:
+                self.profiles[task] |= inspection.trace
+        # A GPU benchmark's Python matters only if the host's share grew.
+        self._in_python = [
+            task
+            for task, metrics in wanted.items()
+            if task in self._known
+            and (WALL_TIME in metrics if task in self._on_gpu else set(metrics) != {ERROR})
+        ]
+
+    def abandon(self) -> None:
+        for session in self._sessions:
+            session.abandon()
+
+    def start_python(self) -> None:
+        if self._in_python:
+            self._python = self._session(self._in_python)
+            self._python.start()
+
+    def profile_python(self) -> None:
+        for task in self._in_python:
+            metrics, on_cpu = self._wanted[task], task not in self._on_gpu
+            request = ProfilePython(
+                task, bool(set(metrics) - {MEMORY}), on_cpu and MEMORY in metrics
+            )
+            try:
+                found = self._python.ask(request)
+            except WorkerLost as lost:
+                found = Failed(lost.status, str(lost))
+            if isinstance(found, Failed):
+                self._lacks(task, "No Python profile: {}", found.message)
+            else:
+                self.profiles[task] |= found
+        if self._in_python:
+            self._python.close(orderly=True)
+
+    def read_counters(self, moved: Mapping[str, Sequence[str]]) -> None:
+        gpu = self._runner.settings.gpu
+        kernels = {
+            task: {
+                work["name"]: work
+                for work in self.profiles[task].get("gpu", [])
+                if work["name"] in moved[task] and "bytes" not in work
+            }
+            for task in self._on_gpu
+            if TIME in self._wanted[task]
+        }
+        if not (gpu and (kernels := {task: own for task, own in kernels.items() if own})):
+            return
+        for task, own in kernels.items():
+            inspection = self._known[task].inspection
+            codes = inspection.machine_code if inspection else {}
+            if not sass.is_installed():
+                self._lacks(task, sass.ABSENT)
+            for name in own.keys() & codes.keys() if sass.is_installed() else ():
+                own[name]["sass"] = sass.disassemble(codes[name], gpu.capability)
+        try:
+            counters = nsight.read_counters(self._session(kernels), kernels)
+        except nsight.NoCounters as reason:
+            for task in kernels:
+                self._lacks(task, "{}", str(reason))
+            return
+        for task, found in counters.items():
+            for name in kernels[task].keys() & found.keys():
+                kernels[task][name] |= found[name]
+
+    def count_functions(self, native_changed: bool) -> None:
+        """A Python profile cannot see inside compiled code."""
+        runner, session = self._runner, None
+        found: list[Function] | Failed
+        tasks = [task for task in self._wanted if self._is_worth_counting(task, native_changed)]
+        for task in tasks:
+            if not valgrind.is_installed():
+                self._lacks(task, f"No profile of compiled code: {valgrind.MISSING}.")
+                continue
+            try:
+                if isinstance(runner, CommandRunner):
+                    found = counts.of_command(runner, task, self._deadline)
+                else:
+                    session = session or self._counting_session(tasks)
+                    found = counts.of_benchmark(session, task, runner.checkout.root)
+            except (CommandFailed, WorkerLost) as failure:
+                found = Failed(failure.status, str(failure))
+            if not isinstance(found, Failed):
+                self.profiles[task] |= Profile(counts=found, native_changed=native_changed)
+            elif found.status == "timeout":
+                self._lacks(
+                    task,
+                    "No profile of compiled code: Valgrind needs a smaller case.",
+                )
+            else:
+                self._lacks(task, "No profile of compiled code: {}", found.message)
+
+    def _is_worth_counting(self, task: str, native_changed: bool) -> bool:
+        runner, metrics = self._runner, set(self._wanted[task]) - {MEMORY, ERROR}
+        if isinstance(runner, CommandRunner):
+            busy = any(usage.cpu_seconds > _BRIEF_SECONDS for usage in runner.usage[task])
+            return bool(metrics) and (
+                INSTRUCTIONS in metrics or (busy and not runner.settings.on_gpu)
+            )
+        return bool(metrics) and task not in self._on_gpu and native_changed
+
+    def _counting_session(self, tasks: Collection[str]) -> Session:
+        folder = self._stack.enter_context(tempfile.TemporaryDirectory(prefix="perftrack-"))
+        session = self._session(tasks)
+        session.under_valgrind(Path(folder))
+        return session
+
+    def _session(self, tasks: Collection[str]) -> Session:
+        assert isinstance(self._runner, WorkerRunner)
+        session = self._runner.new_session(tasks)
+        session.deadline = self._deadline
+        self._sessions.append(session)
+        self._stack.callback(session.close)
+        return session
+
+    def _lacks(self, task: str, line: str, cause: str = "") -> None:
+        self.profiles[task]["missing"].append(line.format(conceal(cause.partition("\n")[0])[:300]))
+
+
+def _moved_most(sides: Sequence[Sequence[GpuWork]]) -> list[str]:
+    """Those that slowed or came, and those that went."""
+    base, head = ({work["name"]: work["seconds"] for work in side} for side in sides)
+    grew = {name: seconds - base.get(name, 0) for name, seconds in head.items()}
+    least = _LEAST_SHARE * sum(max(0, growth) for growth in grew.values())
+    slowed = sorted((name for name in grew if grew[name] > least), key=lambda name: -grew[name])
+    gone = sorted(base.keys() - head.keys(), key=lambda name: -base[name])
+    return slowed[:_KERNELS] + gone[:_KERNELS]

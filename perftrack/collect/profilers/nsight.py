@@ -1,0 +1,144 @@
+"""Reading kernels' hardware counters with Nsight Compute."""
+
+import csv
+import re
+import shutil
+import tempfile
+import time
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from perftrack.collect.process.session import Session
+from perftrack.collect.process.supervisor import WorkerLost
+from perftrack.collect.worker.messages import MARKER_KERNEL, RunForProfiler
+from perftrack.profiles import GpuWork
+
+_TIME = "gpu__time_duration.sum"
+_SECTORS = [f"l1tex__t_sectors_pipe_lsu_mem_global_op_{op}.sum" for op in ("ld", "st")]
+_REQUESTS = [name.replace("sectors", "requests") for name in _SECTORS]
+# Each is a sum of these metrics, over all launches.
+_TOTALS = {
+    "spills": [f"l1tex__t_sectors_pipe_lsu_mem_local_op_{op}.sum" for op in ("ld", "st")],
+    "atomics": [
+        "lts__t_sectors_op_red.sum",
+        "lts__t_sectors_op_atom.sum",
+        "smsp__inst_executed_op_shared_atom.sum",
+    ],
+    "atomic_cycles": ["lts__d_atomic_input_cycles_active.max"],
+    "bank_conflicts": ["l1tex__data_bank_conflicts_pipe_lsu_mem_shared.sum"],
+    "instructions": ["smsp__inst_executed.sum"],
+    "dram_bytes": ["dram__bytes.sum"],
+}
+# Each is a mean over the launches, weighted by their time.
+_MEANS = {
+    "tensor_use": "sm__pipe_tensor_cycles_active.avg.pct_of_peak_sustained_active",
+    "active_threads": "smsp__thread_inst_executed_per_inst_executed.ratio",
+    "occupancy": "sm__warps_active.avg.pct_of_peak_sustained_active",
+    "l2_hits": "lts__t_sector_hit_rate.pct",
+}
+_STALL = r"smsp__average_warps_issue_stalled_(.*)_per_issue_active.ratio"
+
+_ABSENT = "No GPU counters: install Nsight Compute, and put `ncu` on the PATH."
+_DENIED = (
+    "No GPU counters: this user may not read them. Run as root, or load the driver with "
+    "NVreg_RestrictProfilingToAdminUsers=0."
+)
+
+
+class NoCounters(Exception):
+    """The message says how to get them."""
+
+
+def read_counters(
+    session: Session, kernels: Mapping[str, Collection[str]]
+) -> dict[str, dict[str, GpuWork]]:
+    """For each benchmark, the counters of the kernels named. One process serves them all."""
+    if not shutil.which("ncu"):
+        raise NoCounters(_ABSENT)
+    with tempfile.TemporaryDirectory(prefix="perftrack-") as folder:
+        log = Path(folder, "ncu.csv")
+        session.launcher = _launcher(log, {name for own in kernels.values() for name in own})
+        failure = "it reported nothing"
+        try:
+            profiled = [name for name in kernels if session.ask(RunForProfiler(name)) is None]
+            assert session.worker
+            session.worker.retire(max(1, session.deadline - time.monotonic()))
+        except WorkerLost as lost:
+            profiled, failure = [], str(lost).partition("\n")[0]
+        finally:
+            session.close()
+        text = log.read_text(errors="replace") if log.exists() else ""
+    if "ERR_NVGPUCTRPERM" in text:
+        raise NoCounters(_DENIED)
+    if not profiled or len(groups := parse(text)) != len(profiled):
+        cause = next(iter(re.findall(r"==ERROR== (.*)", text)), failure)
+        raise NoCounters(
+            f"No GPU counters from ncu ({cause}); check that it can profile by itself."
+        )
+    return dict(zip(profiled, groups, strict=True))
+
+
+def parse(text: str) -> list[dict[str, GpuWork]]:
+    """The kernels after each launch of the marker."""
+    groups: list[dict[str, list[dict[str, float]]]] = []
+    for row in csv.DictReader(line for line in text.splitlines() if line.startswith('"')):
+        if (name := row.get("Kernel Name")) == MARKER_KERNEL:
+            groups.append(defaultdict(list))
+        elif name and groups:
+            groups[-1][name].append(_numbers(row))
+    return [{name: _combined(launches) for name, launches in group.items()} for group in groups]
+
+
+def _launcher(log: Path, kernels: Iterable[str]) -> list[str]:
+    metrics = [_TIME, *_SECTORS, *_REQUESTS, *_MEANS.values(), f"regex:{_STALL}"]
+    metrics += [name for names in _TOTALS.values() for name in names]
+    chosen = "|".join(map(re.escape, sorted({MARKER_KERNEL, *kernels})))
+    return [
+        *(
+            "ncu",
+            "--profile-from-start",
+            "off",
+            "--clock-control",
+            "none",
+            "--cache-control",
+            "none",
+        ),
+        *("--kernel-name-base", "mangled", "--kernel-name", f"regex:^({chosen})$"),
+        *("--csv", "--page", "raw", "--print-units", "base", "--print-kernel-base", "mangled"),
+        *("--metrics", ",".join(metrics), "--log-file", str(log)),
+    ]
+
+
+def _numbers(row: Mapping[str, str]) -> dict[str, float]:
+    found = {}
+    for key, text in row.items():
+        with suppress(ValueError, AttributeError):  # a card need not have every counter
+            found[key] = float(text.replace(",", ""))
+    return found
+
+
+def _combined(launches: list[dict[str, float]]) -> GpuWork:
+    sums: dict[str, float] = defaultdict(float)
+    means: dict[str, float] = defaultdict(float)
+    seconds = sum(launch.get(_TIME, 1) for launch in launches) or 1
+    for launch in launches:
+        for key, value in launch.items():
+            sums[key] += value
+            means[key] += value * launch.get(_TIME, 1) / seconds
+    counters = {
+        key: sum(sums[n] for n in names) for key, names in _TOTALS.items() if names[0] in sums
+    }
+    counters |= {key: means[name] for key, name in _MEANS.items() if name in means}
+    for key, sectors, requests in zip(
+        ("load_sectors", "store_sectors"), _SECTORS, _REQUESTS, strict=True
+    ):
+        if sums[requests]:
+            counters[key] = sums[sectors] / sums[requests]
+    stalls = Counter(
+        {found[1]: means[key] for key in list(means) if (found := re.fullmatch(_STALL, key))}
+    )
+    del stalls["selected"]  # that warp was not waiting
+    stall = GpuWork(stall=stalls.most_common(1)[0][0].replace("_", " ")) if stalls else GpuWork()
+    return GpuWork(counters=counters) | stall
