@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection
 from contextlib import ExitStack
 from dataclasses import replace
 
+from perftrack.analysis.compare.rows import compare
 from perftrack.analysis.compare.stopping import next_look
 from perftrack.analysis.compare.verdict import LOOKS
 from perftrack.collect.checkout import Checkout
@@ -15,6 +16,7 @@ from perftrack.collect.runners.runner import MetricKey
 from perftrack.collect.settings import Settings
 from perftrack.errors import PerftrackError
 from perftrack.model import Run
+from perftrack.workflows.measure.explain import explain
 from perftrack.workflows.measure.request import (
     Request,
     announce,
@@ -49,9 +51,17 @@ def measure_against(
             progress.say(f"both sides are {base_commit[:7]}, so this shows the machine's noise")
         base = stack.enter_context(temporary_checkout(project, base_commit))
         measurement = Measurement([base, head], settings, progress)
-        ask = Rules.between(project, base_commit, head.commit).undecided
+        rules = Rules.between(project, base_commit, head.commit)
         budget = budget_of(project, request)
-        old, new = measurement.take(lambda own: rounds_until_decided(own, ask, budget))
+
+        def plan(own: Measurement) -> None:
+            rounds_until_decided(own, rules.undecided, budget)
+            if request.explain:
+                base_run, head_run = own.runs()
+                rows = compare(base_run, head_run, limits=rules.limits).rows
+                explain(project, own, rows, progress)
+
+        old, new = measurement.take(plan)
         with uninterrupted():
             stack.close()
     if not old.results and not new.results:
