@@ -30,6 +30,8 @@ _SECONDS_IN = {
 _PREFIXES = {"k": 1, "kilo": 1, "m": 2, "mega": 2, "g": 3, "giga": 3, "t": 4, "tera": 4, "p": 5}
 _SIZE = re.compile(r"(kilo|mega|giga|tera|[kmgtp])?(i)?(b|bytes?)")
 _FLOPS = re.compile(r"([kmgtp])?flop(s|/s|s/s|/sec)")
+_OPERATIONS = re.compile(r"([kmgt])?(?:op|operation)s?")
+_RATE_SPELLINGS = {name: f"{name}/s" for name in ("ops", "kops", "mops", "gops", "tops")}
 _RATES = frozenset(
     "hz khz mhz ghz fps qps rps tps iops ops kops mops gops tops bps kbps mbps gbps".split()  # noqa: SIM905
 )
@@ -92,17 +94,24 @@ def parse_unit(text: str) -> Unit:
 
 @lru_cache(maxsize=1024)
 def magnitude(text: str) -> tuple[str, float]:
-    """A unit as a base unit and the number of them that it holds."""
+    """A unit as a base unit and the number of them that it holds. A plural is its singular."""
     unit, plain = parse_unit(text), _plain(text)
     if unit.kind == "time":
         return "s", unit.convert(1.0)
     if flops := _FLOPS.fullmatch(plain):
         return "flop/s", 1000.0 ** _PREFIXES.get(flops[1], 0)
-    top, slash, bottom = plain.partition("/")
-    bottom = "s" if _PER_SECOND.get(bottom) == 1.0 else bottom
+    top, slash, bottom = _RATE_SPELLINGS.get(plain, plain).partition("/")
+    seconds = 1.0
+    if bottom in _PER_SECOND or bottom in _SECONDS_IN:
+        seconds, bottom = _SECONDS_IN.get(bottom, 1.0) / _PER_SECOND.get(bottom, 1.0), "s"
+    elif len(bottom) > 2:
+        bottom = bottom.removesuffix("s")
     if size := _SIZE.fullmatch(top):
-        return f"b{slash}{bottom}", (1024.0 if size[2] else 1000.0) ** _PREFIXES.get(size[1], 0)
-    return f"{top}{slash}{bottom}", 1.0
+        scale = (1024.0 if size[2] else 1000.0) ** _PREFIXES.get(size[1], 0)
+        return f"b{slash}{bottom}", scale / seconds
+    if operations := _OPERATIONS.fullmatch(top):
+        return f"op{slash}{bottom}", 1000.0 ** _PREFIXES.get(operations[1], 0) / seconds
+    return f"{top.removesuffix('s')}{slash}{bottom}", 1 / seconds
 
 
 def conversion(source: str, target: str) -> float | None:

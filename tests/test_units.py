@@ -48,4 +48,7 @@ def test_related_units_convert():
     assert conversion("GB/s", "MB/s") == 1000
     assert conversion("KiB", "bytes") == 1024
     assert conversion("TFLOP/s", "gflops") == 1000
+    assert conversion("op/s", "ops/sec") == conversion("allocs/op", "alloc/op") == 1
+    assert conversion("ops/ms", "ops/s") == conversion("Mops/s", "kops") == 1000
+    assert conversion("items/s", "ops/s") is None
     assert conversion("MB/s", "MB") is None
