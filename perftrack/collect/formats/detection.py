@@ -41,6 +41,7 @@ def locating_errors(source: Source) -> Iterator[None]:
     try:
         yield
     except UnknownFormat as error:
+        source.warn_of_unread()
         causes = "; ".join([*source.warnings, error.cause])
         raise UnknownFormat(f"{source.label}: {causes}", error.remedy) from None
     except PerftrackError as error:

@@ -65,4 +65,5 @@ def read_runs(source: Source) -> tuple[list[Run], Sequence[str]]:
 
 
 def with_warnings(runs: list[Run], source: Source) -> list[Run]:
+    source.warn_of_unread()
     return [replace(run, warnings=(*run.warnings, *source.warnings)) for run in runs]

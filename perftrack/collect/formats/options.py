@@ -22,3 +22,4 @@ class ReadOptions:
     patterns: tuple[Pattern, ...] = ()
     decimal: Literal["point", "comma"] | None = None
     whole: bool = False  # known not to be truncated, as the output of a program that ended well
+    keys: tuple[str, ...] = ()  # the headings of the columns that make a table's names

@@ -35,7 +35,7 @@ def test_options_settle_what_the_file_does_not_say(folder):
 
 
 def test_one_broken_file_stores_nothing(folder):
-    folder.write({"good.csv": table(1), "bad.csv": table(1) + "conv,oops,ms\n"})
+    folder.write({"good.csv": table(1), "bad.csv": table(1) + "conv,1,5,ms\n"})
     assert "bad.csv, line 3" in folder.perftrack("import", "good.csv", "bad.csv", status=2).stderr
     assert "bad.csv, line 3" in folder.perftrack("import", ".", status=2).stderr
     assert stored(folder) == []
@@ -73,7 +73,7 @@ def test_an_id_that_other_content_has_is_refused(folder):
 def test_git_log_reads_a_file_at_every_commit_that_changed_it(repo):
     first = repo.commit({"logs/t.csv": table(1)})
     repo.commit({"other": "x"})
-    broken = repo.commit({"logs/t.csv": table("oops")})
+    broken = repo.commit({"logs/t.csv": table("1,5")})
     repo.commit({"logs/t.csv": None})
     last = repo.commit({"logs/t.csv": table(1)})
     done = repo.perftrack("import", "--git-log", "t.csv", cwd=repo.path / "logs")

@@ -35,13 +35,14 @@ class _Series:
     processes: dict[object, array[float]] = field(default_factory=dict)
     value: float | None = None
     spread: dict[str, float] | None = None
+    resolution: float = 0.0  # the step of its last printed digit, where that is coarse
     scaled: bool = False  # whether its samples were multiplied, and so have stray last digits
 
 
 class ResultBuilder:
     """Collects one benchmark's metrics, status and details."""
 
-    __slots__ = ("_appenders", "_series", "_source", "details", "facts", "name", "warnings")
+    __slots__ = ("_appenders", "_gap", "_series", "_source", "details", "facts", "name", "warnings")
 
     def __init__(self, name: str, source: Source) -> None:
         self.name = name
@@ -49,8 +50,9 @@ class ResultBuilder:
         self.details = Details()
         self.warnings: tuple[str, ...] = ()
         self._source = source
+        self._gap = ""  # why the input lacks one of its values
         self._series: dict[str, _Series] = {}
-        self._appenders: dict[object, tuple[Callable[[float], None], float, Unit]] = {}
+        self._appenders: dict[object, tuple[Callable[[float], None], float]] = {}
 
     def add(
         self,
@@ -61,6 +63,8 @@ class ResultBuilder:
         process: object = None,
     ) -> None:
         """Add one sample. An empty unit means a time that was printed without one."""
+        if not 0 <= value < 1e100 and not self._accepts(value, unit):
+            return
         if (known := self._appenders.get((unit, metric, process))) is None:
             if (found := self._series_for(unit, metric, better)) is None:
                 self.report(metric or unit, value)
@@ -69,11 +73,9 @@ class ResultBuilder:
             repeats = process in series.processes
             series.scaled = series.scaled or parsed.convert(factor) != 1
             samples = series.processes.setdefault(process, array("d"))
-            known = samples.append, parsed.convert(factor), parsed
+            known = samples.append, parsed.convert(factor)
             if repeats:  # cache only the series that get a second sample
                 self._appenders[unit, metric, process] = known
-        if not 0 <= value < 1e100:
-            _checked(value, known[2])
         known[0](value * known[1])
 
     def set_value(
@@ -86,20 +88,37 @@ class ResultBuilder:
         spread: Mapping[str, float | None] | None = None,
     ) -> None:
         """Set a value that the file states, with its samples or its spread if it has them."""
+        if not self._accepts(value, unit):
+            return
         if (found := self._series_for(unit, metric, better)) is None:
             self.report(metric or unit, value)
             return
         series, parsed, factor = found
-        series.value = _checked(value, parsed) * factor
+        series.value = parsed.convert(value) * factor
         for index, process in enumerate(samples):
             kept = array("d", process)
             if parsed.name != unit or factor != 1:
-                kept = array("d", (_checked(sample, parsed) * factor for sample in kept))
+                kept = array("d", (parsed.convert(s) * factor for s in kept if abs(s) < 1e100))
             if kept:
                 series.processes[index] = kept
         if spread:
             known = {k: parsed.convert(v) * factor for k, v in spread.items() if v is not None}
             series.spread = {key: v for key, v in known.items() if math.isfinite(v)}
+
+    def set_resolution(self, printed: str, unit: str = "s") -> None:
+        """Record the step of the time's last digit, if it was printed with two digits or fewer."""
+        if len(printed.replace(".", "").lstrip("0")) <= 2 and (series := self._series.get(TIME)):
+            step = 10.0 ** -len(printed.partition(".")[2])
+            seconds = parse_unit(unit or self._source.options.unit or "s").convert(step)
+            series.resolution = max(series.resolution, seconds)
+
+    def no_value(self, found: str) -> None:
+        """The input has this in place of a value. With no other value, the result is `skipped`."""
+        cause = f"{found[:60]!r} is not a measurement" if found else "a value is missing"
+        line = f"line {self._source.line}, " if self._source.line else ""
+        if found.lower() not in ("-", "n/a"):  # whoever wrote those knows
+            self._source.warn(f"{line}{self.name[:80]!r}: {cause}")
+        self._gap = self._gap or f"In the input, {cause}."
 
     def fail(self, status: Status, message: str) -> None:
         """Mark the result as not ok, which drops its metrics. The first failure is kept."""
@@ -124,6 +143,10 @@ class ResultBuilder:
         return sum(len(p) for series in self._series.values() for p in series.processes.values())
 
     def result(self, stride: int = 1) -> Result:
+        if self._gap and self._series:
+            self.warn(self._gap)
+        elif self._gap:
+            self.fail("skipped", self._gap)
         failed = "status" in self.facts
         metrics = {} if failed else {n: _metric(s, stride) for n, s in self._series.items()}
         if not self.details.get("reported", True):
@@ -131,6 +154,12 @@ class ResultBuilder:
         return Result(
             self.name, metrics=metrics, details=self.details, warnings=self.warnings, **self.facts
         )
+
+    def _accepts(self, value: float, unit: str) -> bool:
+        is_time = parse_unit(unit or self._source.options.unit or "s").kind == "time"
+        if not (valid := abs(value) < 1e100 and (value >= 0 or not is_time)):
+            self.no_value(f"{value:g}")
+        return valid
 
     def _series_for(
         self, unit: str, metric: str | None, better: Better | None
@@ -242,14 +271,6 @@ def testbed_of(model: str) -> Testbed:
     return Testbed(slug(model[:200]))
 
 
-def rounding(figure: str) -> dict[str, float] | None:
-    """The range of values that round to this text, if it has one significant digit."""
-    if len(figure.replace(".", "").lstrip("0")) != 1 or "." not in figure:
-        return None
-    half = 0.5001 * 10.0 ** -len(figure.partition(".")[2])
-    return {"low": float(figure) - half, "high": float(figure) + half}
-
-
 def commit_hash(text: object) -> str | None:
     return text.lower() if isinstance(text, str) and _HASH.fullmatch(text) else None
 
@@ -269,15 +290,6 @@ def with_params(name: str, params: Mapping[str, object]) -> str:
     return "/".join([name, *(f"{key}={value}" for key, value in params.items())])
 
 
-def _checked(value: float, unit: Unit) -> float:
-    converted = unit.convert(value)
-    if not -1e200 < converted < 1e200:
-        raise PerftrackError(f"{value} is not a measurement")
-    if converted < 0 and unit.kind == "time":
-        raise PerftrackError(f"a time cannot be negative, but is {value:g}")
-    return converted
-
-
 def _metric(series: _Series, stride: int) -> Metric:
     processes = series.processes
     value = series.value
@@ -287,5 +299,6 @@ def _metric(series: _Series, stride: int) -> Metric:
     samples = () if lone else tuple(tuple(process[::stride]) for process in processes.values())
     if series.scaled:
         value, samples = tidy(value), tuple(tuple(map(tidy, process)) for process in samples)
-    extra = {"spread": series.spread} if series.spread else {}
+    known = {"spread": series.spread, "resolution": series.resolution}
+    extra = {key: fact for key, fact in known.items() if fact}
     return Metric(series.unit, series.better, value, samples, extra)

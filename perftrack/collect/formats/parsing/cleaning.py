@@ -25,12 +25,15 @@ _TAG = re.compile(r"</?[A-Za-z][^<>\n]*+>")
 _ENTITY = re.compile(r"&(?:[a-zA-Z]{2,8}|#\d{2,6}|#x[0-9a-fA-F]{2,5});")
 
 
-def clean(block: str, markup: bool) -> str:
-    """Clean a block of whole lines. `markup` says that it is HTML."""
+def without_colours(block: str) -> str:
     if "\x1b" in block:
         block = _ESCAPE.sub("", block)
-    if "^[[" in block:
-        block = _SHOWN_COLOUR.sub("", block)
+    return _SHOWN_COLOUR.sub("", block) if "^[[" in block else block
+
+
+def clean(block: str, markup: bool) -> str:
+    """Clean a block of whole lines. `markup` says that it is HTML."""
+    block = without_colours(block)
     if markup:
         block = _ENTITY.sub(_character, _TAG.sub("", block))
     block = "\n" + block.replace("\xa0", " ").replace("\x08", "").replace("\x00", "")

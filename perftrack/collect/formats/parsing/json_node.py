@@ -73,6 +73,10 @@ class JsonNode:
             return None
         return number if math.isfinite(number) else None
 
+    def measured(self) -> float:
+        """A result's value. Anything but a finite number gives NaN, which costs one result."""
+        return math.nan if (number := self.finite()) is None else number
+
     def time(self) -> float:
         if (number := self.number()) < 0:
             raise self.invalid("0 or more")

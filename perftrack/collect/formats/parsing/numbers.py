@@ -1,5 +1,6 @@
 """Parse numbers with decimal commas, thousands separators, units or clock notation."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -14,7 +15,7 @@ _FIGURE = re.compile(
     r"'?([-+−]?)([\d.,](?:[\d.,'’_]|[ \xa0\u202f\u2009](?=\d{3}))*+)([eE][-+]?\d{1,3})?"
     r"\s*+((?:[^\W\d_]|%)(?:[^\W\d]|[/ ]){0,30}+)?"
 )
-_DEVIATION = re.compile(r" ?± ?[\d.,]++")
+_DEVIATION = re.compile(r" ?(?:±|\+/?-) ?[\d.,]++")
 _GROUPING = re.compile(r"['’_ \xa0\u202f\u2009]")
 _EITHER = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _WRITTEN = {
@@ -22,6 +23,10 @@ _WRITTEN = {
     "comma": re.compile(r"(?:\d++|\d{1,3}(?:\.\d{3})++)(?:,\d*+)?|,\d++"),
 }
 _CLOCK = re.compile(r"(?:(\d{1,4}):)?(\d{1,4}):([0-5]\d(?:[.,]\d{1,12})?)")
+
+
+class NotANumber(PerftrackError):
+    """The text is no number with either decimal mark."""
 
 
 class NumberParser:
@@ -44,7 +49,7 @@ class NumberParser:
             minutes = int(clock[1] or 0) * 60 + int(clock[2])
             return minutes * 60 + float(clock[3].replace(",", ".")), "s"
         if not (figure := _figure(text)):
-            raise PerftrackError(f"{text[:60]!r} is not a number")
+            raise NotANumber(f"{text[:60]!r} is not a number")
         sign, digits, exponent, unit = figure
         mark = self.mark or _mark_of(digits) or "point"
         if not self.mark and "," in digits and _EITHER.fullmatch(digits):
@@ -52,6 +57,8 @@ class NumberParser:
                 f"{text!r} could have a decimal comma or a thousands separator; "
                 "say which with --decimal comma or --decimal point"
             )
+        if not any(written.fullmatch(digits) for written in _WRITTEN.values()):
+            raise NotANumber(f"{text[:60]!r} is not a number")
         if not _WRITTEN[mark].fullmatch(digits):
             raise PerftrackError(
                 f"{text[:60]!r} is not a number with a decimal {mark}, as the others are; "
@@ -59,6 +66,11 @@ class NumberParser:
             )
         grouping, decimal = (",", ".") if mark == "point" else (".", ",")
         return float(sign + digits.replace(grouping, "").replace(decimal, ".") + exponent), unit
+
+
+def parse_value(text: str, delimiter: str = ",") -> float:
+    """As `parse_number`, but anything else gives NaN, which costs one result and not the file."""
+    return math.nan if (value := parse_number(text, delimiter)) is None else value
 
 
 def parse_number(text: str, delimiter: str = ",") -> float | None:
@@ -116,7 +128,7 @@ def decimal_mark(cells: Iterable[str]) -> Mark | None:
 def _figure(text: str) -> tuple[str, str, str, str] | None:
     if len(text) > 100:
         return None
-    if not text.isascii():
+    if not text.isascii() or "+" in text:
         text = _DEVIATION.sub("", unicodedata.normalize("NFKC", text))
     if not (found := _FIGURE.fullmatch(text)):
         return None

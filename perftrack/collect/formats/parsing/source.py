@@ -5,7 +5,7 @@ import gzip
 import io
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import dropwhile, islice
 from pathlib import Path
 from typing import IO
@@ -20,6 +20,10 @@ _CHUNK = 1 << 18
 _ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252".split()  # noqa: SIM905
 # A micro sign in a file that mixes UTF-8 and Windows-1252. Losing it would turn µs into s.
 _GARBLED_MICRO = re.compile(r"(?<![^\W\d_])(?:Î¼|\ufffd)(?=s)")
+_FIGURE = re.compile(
+    r"(?:\d|\b(?:nan|inf)) ?(?:[mnuµμ]?s|m?secs?|\w{0,5}seconds?)\b"
+    r"|[:=] *+[\d.]++ ?(?:\w{1,8}/s(?:ec)?|[GT]FLOPS|[qf]ps)\b"
+)
 _HTML = re.compile(r"\s*+<(?:!doctype html|html)", re.IGNORECASE)
 
 
@@ -35,8 +39,10 @@ class Source:
         self.line = 0  # the number of the line last read, for messages
         self.unterminated = 0  # the number of the last line, once it is seen to have no line end
         self.warnings: dict[str, None] = {}
+        self.unread: set[int] = set()  # lines with a figure that no reader took
+        self._claimed = bytearray()  # for each line, whether a harness's reader has taken it
         self._stream = stream
-        self._cache: dict[bool, str] = {}
+        self._cache: list[tuple[str, str]] = []
         stream.seek(0)
         self._gzipped = stream.read(2) == b"\x1f\x8b"
         self.size = self._measure()
@@ -52,20 +58,47 @@ class Source:
         if len(self.warnings) < 100:
             self.warnings[message] = None
 
-    def blocks(self, cleaned: bool = True) -> Iterator[str]:
-        """Blocks of whole lines, each with its line end. A carriage return ends a line too."""
-        if self.size > _CHUNK:
-            blocks = self._blocks()
-            yield from (clean(block, self._markup) for block in blocks) if cleaned else blocks
-            return
-        if cleaned not in self._cache:
-            text = "".join(self._blocks())
-            self._cache[cleaned] = clean(text, self._markup) if cleaned else text
-        yield self._cache[cleaned]
+    def leave_unread(self) -> None:
+        """Note that the line last read has a figure that is in no result."""
+        if len(self.unread) < 100_000 and not self.truncated():
+            self.unread.add(self.line)
 
-    def lines(self, cleaned: bool = True) -> Iterator[str]:
+    def skip(self, text: str) -> None:
+        """Pass over some text of the line last read, and note it if it has a time or a rate."""
+        if _FIGURE.search(text):
+            self.leave_unread()
+
+    def warn_of_unread(self) -> None:
+        if lines := sorted(self.unread):
+            listed = ", ".join(map(str, lines[:5])) + (" and more" if lines[5:] else "")
+            where = f"lines {listed} have figures" if lines[1:] else f"line {listed} has a figure"
+            self.warn(
+                f"{where} that could not be read; a [[pattern]] in perftrack.toml can say how"
+            )
+
+    def claim(self) -> None:
+        """Keep the reader of labelled times off the line last read."""
+        self._claimed += bytes(max(self.line + 1 - len(self._claimed), 0))
+        self._claimed[self.line] = True
+
+    def is_claimed(self) -> bool:
+        return self.line < len(self._claimed) and bool(self._claimed[self.line])
+
+    def block_pairs(self) -> Iterable[tuple[str, str]]:
+        """Blocks of whole lines, as written and cleaned. A carriage return ends a line too."""
+        if self.size > _CHUNK:
+            return ((block, clean(block, self._markup)) for block in self._blocks())
+        if not self._cache:
+            text = "".join(self._blocks())
+            self._cache = [(text, clean(text, self._markup))]
+        return self._cache
+
+    def blocks(self) -> Iterator[str]:
+        return (cleaned for _, cleaned in self.block_pairs())
+
+    def lines(self) -> Iterator[str]:
         number = 0
-        for block in self.blocks(cleaned):
+        for block in self.blocks():
             lines = block.split("\n")
             lines.pop()
             for self.line, line in enumerate(lines, number + 1):

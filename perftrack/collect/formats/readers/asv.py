@@ -115,7 +115,7 @@ def _measure(entry: ResultBuilder, value: JsonNode, samples: JsonNode, unit: str
         entry.fail("skipped", "asv skipped it.")
     elif (parsed := parse_unit(unit)).kind == "time":
         raw = samples[0] if samples and isinstance(samples[0].value, list) else samples
-        entry.set_value(value.time(), "s" if unit == "seconds" else unit, samples=[raw.times()])
+        entry.set_value(value.measured(), "s" if unit == "seconds" else unit, samples=[raw.times()])
     elif (figure := value.finite()) is not None:
         # asv itself takes every rise for a regression.
         entry.set_value(figure, unit, None if parsed.better else "value", parsed.better or "lower")

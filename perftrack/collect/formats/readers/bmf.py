@@ -47,7 +47,7 @@ def _take(measures: JsonNode, entry: ResultBuilder, source: Source) -> None:
         better: Better | None = "lower" if slug.endswith(_COSTS) else None
         if slug == "latency":
             unit = source.options.unit or unit
-        value = measure["value"].number()
+        value = measure["value"].measured()
         low, high = measure["lower_value"].finite(), measure["upper_value"].finite()
         brackets = low is not None and high is not None and low <= value <= high
         entry.set_value(

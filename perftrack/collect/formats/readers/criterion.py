@@ -80,7 +80,7 @@ def _message(text: str, results: RunBuilder) -> None:
     typical = message["typical"]
     samples = _per_call(message["iteration_count"], message["measured_values"])
     entry = results.new_entry(message["id"].text())
-    entry.set_value(typical["estimate"].time(), typical["unit"].text("ns"), samples=[samples])
+    entry.set_value(typical["estimate"].measured(), typical["unit"].text("ns"), samples=[samples])
 
 
 def accepts(data: Any) -> bool:
@@ -99,7 +99,7 @@ def read_json(root: JsonNode, source: Source) -> list[Run]:
     counts, times = (0, 1) if isinstance(measured.value, list) else ("iters", "times")
     interval = median["confidence_interval"]
     results.entry(name).set_value(
-        median["point_estimate"].time(),
+        median["point_estimate"].measured(),
         "ns",
         samples=[_per_call(measured[counts], measured[times])],
         spread={"low": interval["lower_bound"].finite(), "high": interval["upper_bound"].finite()},

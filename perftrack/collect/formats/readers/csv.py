@@ -2,36 +2,37 @@
 
 from collections import Counter
 from collections.abc import Callable
-from itertools import islice
 from operator import itemgetter
 from typing import cast, get_args
 
 from perftrack.collect.formats.options import MAX_RESULTS
 from perftrack.collect.formats.parsing.builders import ResultBuilder, RunBuilder, commit_hash
+from perftrack.collect.formats.parsing.delimited import is_blank
 from perftrack.collect.formats.parsing.numbers import (
+    NotANumber,
     NumberParser,
     canonical_number,
     decimal_mark,
     is_number,
 )
 from perftrack.collect.formats.parsing.source import Source
-from perftrack.collect.formats.parsing.table_columns import ValueColumn, is_fractional
-from perftrack.collect.formats.parsing.table_layout import (
-    TableLayout,
-    find_layout,
-    is_blank,
-    is_padded,
-    split_rows,
+from perftrack.collect.formats.parsing.table_columns import (
+    NO_VALUE,
+    ValueColumn,
+    choose_keys,
+    label_of,
 )
+from perftrack.collect.formats.parsing.table_layout import TableFinder, TableLayout
 from perftrack.document import COMMIT
 from perftrack.errors import PerftrackError
 from perftrack.model import UNKNOWN_TESTBED, Run, Status, Testbed
 from perftrack.units import Better, parse_unit
 
-_NO_FIGURE = frozenset({"", "-", "--", "—", "–", "n/a", "na", "#n/a", "null", "none", "nan"})
+_INVISIBLE = "\xa0\u202f\u200b\ufeff"
+_FIRST_TABLE_WITHIN = 2000  # lines
 _STATUSES: dict[str, Status] = {
     **{status: status for status in get_args(Status)},
-    **dict.fromkeys(("", "pass", "passed", "success", "done", "true"), "ok"),
+    **dict.fromkeys(("", "pass", "passed", "success", "done", "true", "yes"), "ok"),
     **dict.fromkeys(("fail", "failed", "failure", "error", "oom", "false"), "crashed"),
     "skip": "skipped",
     "incorrect": "wrong",
@@ -44,186 +45,56 @@ _Target = tuple[int, ResultBuilder, str, str | None, Better | None, str | None]
 
 
 def read_text(source: Source) -> list[Run]:
-    layout = find_layout(source, bool(source.options.unit))
-    if layout is None:
-        unsaid = find_layout(source, True, most_lines=20)
-        if unsaid and unsaid.skip == 1 and len(unsaid.first_rows) > 1:
+    finder = TableFinder(source, bool(source.options.unit))
+    runs = _Runs(source)
+    unseen = {label_of(key): key for key in source.options.keys}
+    if not (layout := finder.next_table(_FIRST_TABLE_WITHIN)):
+        unsaid = TableFinder(source, True).next_table(1)
+        if unsaid and len(unsaid.first_rows) > 1:
             source.warn(
                 "it looks like a table, but no heading names a time or a unit; if its figures "
                 "are measurements, give their unit with --unit"
             )
+        source.unread.clear()  # the reader of logs comes next
         return []
-    table = _RowReader(source, layout)
-    width = len(layout.header)
-    headings = [heading.strip().lower() for heading in layout.header]
-    lines = islice(source.lines(layout.cleaned), layout.skip, None)
-    note = start = 0
-    for row in split_rows(lines, layout.delimiter, table.padded):
-        first, start = start or source.line, source.line + 1
-        try:
-            if note or len(row) != width:
-                raise PerftrackError(_misshapen(row, width, layout.delimiter))
-            table.take(row)
-        except PerftrackError:
-            # Only now is it worth asking whether this is a row at all.
-            cells = [cell.strip().lstrip("\ufeff").lower() for cell in row]
-            if is_blank(row) or cells[:width] == headings or cells[0].startswith("#"):
-                continue
-            if "\n" in row[-1] and len(row) < width:
-                source.line = first
-                raise PerftrackError("a quote opens here and is never closed") from None
-            if source.truncated() and table.runs and table.is_unfinished(row):
-                source.warn(f"line {source.line} is truncated and was left out")
-            elif not any(cells[1:]):
-                note = note or source.line
-            elif note:
-                source.line = note
-                raise PerftrackError("the row has a name and no figure") from None
-            elif len(row) > width and not any(cells[width:]):
-                table.take(row[:width])
-            elif table.last_needed < len(row) < width:
-                table.take(row + [""] * (width - len(row)))
-            else:
-                raise
-    if not table.runs and not note:
+    while layout:
+        for heading in layout.header:
+            unseen.pop(label_of(heading), None)
+        layout = _RowReader(runs, layout).read(finder)
+    if unseen:
+        source.line = 0
+        raise PerftrackError(
+            f"--keys names {min(unseen.values())!r}, but no column has that heading"
+        )
+    if not runs.builders:
         source.warn("the table has its headings and no rows")
-    if note:
-        source.warn(f"the text from line {note} on is not part of the table and was left out")
     return [
         run
-        for (commit, testbed), results in table.runs.items()
+        for (commit, testbed), results in runs.builders.items()
         for run in results.runs(
-            commit=table.longest.get(commit) or commit or None,
+            commit=runs.longest.get(commit) or commit or None,
             testbed=Testbed(testbed) if testbed else UNKNOWN_TESTBED,
         )
     ]
 
 
-def _misshapen(row: list[str], width: int, delimiter: str) -> str:
-    cause = f"the row has {len(row)} cells, and the heading has {width}"
-    if delimiter == "," and len(row) > width:
-        return f"{cause}; a name or figure with a comma in it needs quotes"
-    return cause
+class _Runs:
+    """A run for each commit and testbed that the file's tables name."""
 
-
-class _RowReader:
-    """Turns rows into results, one set for each commit and testbed."""
-
-    def __init__(self, source: Source, layout: TableLayout) -> None:
-        self.source, self.header, self.columns = source, layout.header, layout.columns
-        self.padded = is_padded(layout.header)
-        self.roles = dict(layout.columns.roles)
-        if "status" in self.roles:
-            statuses = {row[self.roles["status"]].strip().lower() for row in layout.first_rows}
-            if statuses.isdisjoint(_STATUSES):
-                del self.roles["status"]
-        self.keys = _keys(layout)
-        self.labels = {i: "_".join(self.header[i].lower().split()) for i in self.keys}
-        self.numbers = _numbers(source, layout)
-        self.runs: dict[tuple[str, str], RunBuilder] = {}
-        self.longest: dict[str, str] = {}  # of each hash in `runs`, its longest spelling
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.builders: dict[tuple[str, str], RunBuilder] = {}
+        self.longest: dict[str, str] = {}  # of each hash in `builders`, its longest spelling
         self.alike: dict[str, list[str]] = {}  # those hashes, by how they begin
-        self.targets: dict[object, list[_Target]] = {}
-        telling = [*self.keys, *self.roles.values()]
-        self.identify: Callable[[list[str]], object] = itemgetter(*telling) if telling else len
-        self.number = _with_comma if self.numbers.mark == "comma" else float
-        measures = layout.columns.measures
-        self.last_needed = max(
-            [*self.keys, *(m.index for m in measures), self.roles.get("unit", 0)]
-        )
-        # Each column of times in a wide table is a benchmark; other figures are its metrics.
-        kinds = [parse_unit(m.unit or "s").kind for m in measures]
-        stems = Counter(
-            kind for _, kind in {(m.stem, k) for m, k in zip(measures, kinds, strict=True)}
-        )
-        unnamed = "name" not in self.roles and not self.keys
-        self.measures = [
-            (m, m.stem if stems[kind] > 1 or unnamed else "")
-            for m, kind in zip(measures, kinds, strict=True)
-        ]
 
-    def is_unfinished(self, row: list[str]) -> bool:
-        last = len(self.header) - 1
-        if len(row) != last + 1:
-            return len(row) <= last
-        return not row[last] or (self.roles.get("unit") == last and len(row[last]) < 3)
-
-    def take(self, row: list[str]) -> None:
-        """Most rows of a long table repeat an earlier one in all but their figures."""
-        if (targets := self.targets.get(self.identify(row))) is None:
-            return self._take_new(row)
-        try:
-            values = [self.number(row[target[0]]) for target in targets]
-        except ValueError:
-            return self._take_new(row)
-        if not 0 <= sum(values) < 1e100:
-            return self._take_new(row)
-        for value, (_, entry, unit, metric, better, process) in zip(values, targets, strict=True):
-            entry.add(value, unit, metric, better, process)
-        return None
-
-    def _take_new(self, row: list[str]) -> None:
-        said = {role: row[index].strip() for role, index in self.roles.items()}
-        status = _STATUSES.get(said["status"].lower(), "crashed") if "status" in said else "ok"
-        figures = [
-            (measure, suffix, self.numbers.read(cell))
-            for measure, suffix in (self.measures if status == "ok" else ())
-            if (cell := row[measure.index]).strip().lower() not in _NO_FIGURE
-        ]
-        if status == "ok" and not figures:
-            cell = row[self.measures[0][0].index].strip()
-            if cell.lower() in ("", "nan") and (len(self.measures) == 1 or not any(row[1:])):
-                raise PerftrackError(
-                    f"{cell!r} is not a number" if cell else "the figure is missing"
-                )
-            if is_blank(row):
-                return
-            status = "skipped"
-        name = row[self.roles["name"]] if "name" in said else ""
-        name = name.strip() if self.padded else name
-        if "name" in said and not name.strip():
-            raise PerftrackError("the benchmark's name is missing")
-        if "unit" in said and not said["unit"] and self.source.truncated() and self.runs:
-            raise PerftrackError("the unit is missing")
-        if row[0].lower() in _TOTALS and not said.get("unit"):
-            if not all(row):
-                self.source.warn(f"line {self.source.line} is a total and was left out")
-                return
-            self.source.warn(f"line {self.source.line} may be a total, and was read as a benchmark")
-        if self.keys:
-            name = "/".join(filter(None, [name, *(self._key(row, index) for index in self.keys)]))
-        results = self._results(said.get("commit", ""), said.get("testbed", ""))
-        if status != "ok":
-            message = said.get("message") or said.get("status") or "The table gives no figure."
-            results.entry(name or "time").fail(status, message)
-        targets: list[_Target] = []
-        for measure, suffix, (value, written) in figures:
-            unit = written or measure.unit or said.get("unit", "")
-            better = self._better(unit, said.get("better", ""))
-            full = f"{name}/{suffix}" if name and suffix else name or suffix or "time"
-            entry = results.entry(full)
-            if (self.keys or self.columns.work or self.columns.spreads) and not entry.has():
-                self._describe(entry, row, measure)
-            how = unit, said.get("metric") or None, better, said.get("process") or None
-            entry.add(value, *how)
-            targets += [] if written else [(measure.index, entry, *how)]
-        if len(targets) == len(self.measures) and len(self.targets) < _MOST_REMEMBERED:
-            self.targets[self.identify(row)] = targets
-
-    def _key(self, row: list[str], index: int) -> str:
-        cell = row[index].strip()
-        if not cell[:1].isdigit():
-            return cell
-        return f"{self.labels[index]}={canonical_number(cell, self.numbers.mark)}"
-
-    def _results(self, commit: str, testbed: str) -> RunBuilder:
+    def builder(self, commit: str, testbed: str) -> RunBuilder:
         commit = self._first_spelling(commit)
-        if (results := self.runs.get((commit, testbed))) is None:
+        if (results := self.builders.get((commit, testbed))) is None:
             if commit and not COMMIT.fullmatch(commit):
                 raise PerftrackError(f"{commit[:60]!r} is not a commit")
-            if len(self.runs) >= MAX_RESULTS:
+            if len(self.builders) >= MAX_RESULTS:
                 raise PerftrackError(f"there are more than the limit of {MAX_RESULTS:,} commits")
-            results = self.runs[commit, testbed] = RunBuilder(self.source)
+            results = self.builders[commit, testbed] = RunBuilder(self.source)
         return results
 
     def _first_spelling(self, commit: str) -> str:
@@ -238,6 +109,174 @@ class _RowReader:
         alike.append(spelt)
         self.longest[spelt] = spelt
         return spelt
+
+
+class _RowReader:
+    """Turns the rows of one table into results."""
+
+    def __init__(self, runs: _Runs, layout: TableLayout) -> None:
+        self.runs, self.source = runs, runs.source
+        self.header, self.columns, self.dialect = layout.header, layout.columns, layout.dialect
+        self.roles = dict(layout.columns.roles)
+        if "status" in self.roles:
+            statuses = {row[self.roles["status"]].strip().lower() for row in layout.first_rows}
+            if statuses.isdisjoint(_STATUSES):
+                del self.roles["status"]
+        rows, measures = layout.first_rows, layout.columns.measures
+        self.keys, unused = choose_keys(self.header, rows, self.columns, self.source.options.keys)
+        self.labels = {index: label_of(self.header[index]) for index in self.keys}
+        self.numbers = _numbers(self.source, layout)
+        self.entries: dict[tuple[RunBuilder, str], ResultBuilder] = {}
+        self.targets: dict[object, list[_Target]] = {}
+        telling = [*self.keys, *self.roles.values()]
+        self.identify: Callable[[list[str]], object] = itemgetter(*telling) if telling else len
+        self.number = _with_comma if self.numbers.mark == "comma" else float
+        self.last_needed = max(
+            [*self.keys, *(m.index for m in measures), self.roles.get("unit", 0)]
+        )
+        # Each column of times in a wide table is a benchmark; other figures are its metrics.
+        stems = Counter(kind for _, kind in {(m.stem, m.kind) for m in measures})
+        unnamed = "name" not in self.roles and not self.keys
+        self.measures = [(m, m.stem if stems[m.kind] > 1 or unnamed else "") for m in measures]
+        if unnamed and len(rows) > 1 and "commit" not in self.roles:
+            self.source.warn(
+                "no column names the benchmarks, so the rows were read as repeats of one "
+                "measurement; if a column tells them apart, name it with --keys"
+            )
+        if unused:
+            listed = ", ".join(repr(self.header[index].strip()[:60]) for index in unused[:10])
+            self.source.warn(
+                f"the numbers under {listed} were not read; put a unit in a measurement's "
+                "heading, or name the key columns with --keys"
+            )
+
+    def read(self, finder: TableFinder) -> TableLayout | None:
+        """Read up to the next table, and return that."""
+        width, headings = len(self.header), [*map(label_of, self.header)]
+        last_row = note = 0  # line numbers
+        start = self.source.line + 1
+        for row in self.dialect.rows(finder):
+            first, start = start, self.source.line + 1
+            if len(row) == width and self._take_repeat(row):
+                last_row = self.source.line
+                continue
+            if is_blank(row) or [label_of(c.lstrip("\ufeff")) for c in row[:width]] == headings:
+                continue
+            fits = self.last_needed < len(row) and not "".join(row[width:]).strip()
+            cells = (row + [""] * width)[:width]
+            values = [cells[measure.index].strip() for measure, _ in self.measures]
+            apart = 0 < last_row < first - 1
+            if not (fits and any(map(is_number, values))):
+                shared = not set(filter(None, headings)).isdisjoint(map(label_of, row))
+                if (apart or shared) and (layout := finder.table_here()):
+                    return layout
+                if self.dialect.markdown and (len(row) == 1 or finder.above_rule()):
+                    self.source.skip("|".join(row))
+                    return finder.next_table()
+                if row[0].startswith("#"):
+                    continue
+            if "\n" in row[-1] and len(row) < width:
+                self.source.line = first
+                raise PerftrackError("a quote opens here and is never closed")
+            if self.source.truncated() and last_row and (not fits or self._is_cut_short(cells)):
+                self.source.warn(f"line {self.source.line} is truncated and was left out")
+            elif fits and self._is_row(cells, values, apart):
+                self._take(cells)
+                last_row = self.source.line
+            elif not fits and note <= last_row and any(map(is_number, row[1:])):
+                raise PerftrackError(_misshapen(row, width, self.dialect.delimiter))
+            else:
+                if note <= last_row:
+                    self.source.warn(f"the text at line {first} is not in a table and was left out")
+                note = self.source.line
+                self.source.skip(",".join(row))
+                # It may be a section's title, after which a name is another benchmark.
+                self.entries.clear()
+                self.targets.clear()
+        return None
+
+    def _is_row(self, cells: list[str], values: list[str], apart: bool) -> bool:
+        """Whether a line that has the table's shape is a row, and not a note or a title."""
+        if any(map(is_number, values)):
+            return True
+        if any(cell.strip() for cell in cells[1:]):
+            return not apart or all(map(NO_VALUE.fullmatch, values))
+        return not apart and all(index == 0 for index in (*self.keys, *self.roles.values()))
+
+    def _is_cut_short(self, cells: list[str]) -> bool:
+        if self.last_needed < len(cells) - 1:
+            return False
+        if self.roles.get("unit") == self.last_needed:
+            return len(cells[-1]) < 3 and not parse_unit(cells[-1]).better
+        return not cells[-1] and len(self.measures) == 1
+
+    def _take_repeat(self, row: list[str]) -> bool:
+        """The fast path: most rows of a long table repeat an earlier one but for their values."""
+        if (targets := self.targets.get(self.identify(row))) is None:
+            return False
+        try:
+            values = [self.number(row[target[0]]) for target in targets]
+        except ValueError:
+            return False
+        for value, (_, entry, unit, metric, better, process) in zip(values, targets, strict=True):
+            entry.add(value, unit, metric, better, process)
+        return True
+
+    def _take(self, row: list[str]) -> None:
+        said = {role: row[index].strip() for role, index in self.roles.items()}
+        name = self._name(row[self.roles["name"]]) if "name" in said else ""
+        if "name" in said and not name.strip():
+            self.source.warn(f"line {self.source.line} has no benchmark's name and was left out")
+            return
+        if row[0].lower() in _TOTALS and not said.get("unit"):
+            if not all(row):
+                self.source.warn(f"line {self.source.line} is a total and was left out")
+                return
+            self.source.warn(f"line {self.source.line} may be a total, and was read as a benchmark")
+        name = "/".join(filter(None, [name, *(self._key(row, index) for index in self.keys)]))
+        results = self.runs.builder(said.get("commit", ""), said.get("testbed", ""))
+        if (status := _STATUSES.get(said.get("status", "").lower(), "crashed")) != "ok":
+            self._entry(results, name or "time").fail(status, said.get("message") or said["status"])
+            return
+        targets: list[_Target] = []
+        for measure, suffix in self.measures:
+            entry = self._entry(results, "/".join(filter(None, [name, suffix])) or "time")
+            cell = row[measure.index].strip()
+            if cell == "-" and measure.stem == "allocated":
+                cell = "0 B"  # as BenchmarkDotNet writes it
+            try:
+                value, written = self.numbers.read(cell)
+            except NotANumber:
+                entry.no_value(cell)
+                continue
+            unit = written or measure.unit or said.get("unit", "")
+            better = self._better(unit, said.get("better", ""))
+            if (self.keys or self.columns.work or self.columns.spreads) and not entry.has():
+                self._describe(entry, row, measure)
+            how = unit, said.get("metric") or None, better, said.get("process") or None
+            entry.add(value, *how)
+            targets += [] if written else [(measure.index, entry, *how)]
+        if len(targets) == len(self.measures) and len(self.targets) < _MOST_REMEMBERED:
+            self.targets[self.identify(row)] = targets
+
+    def _entry(self, results: RunBuilder, name: str) -> ResultBuilder:
+        """Rows of one name are samples. In another table or section, it is another benchmark."""
+        if (entry := self.entries.get((results, name))) is None:
+            entry = self.entries[results, name] = results.new_entry(name)
+            if entry.name != name:
+                self.source.warn("a name that is in several tables is numbered in the file's order")
+        return entry
+
+    def _name(self, cell: str) -> str:
+        bare = cell.strip(_INVISIBLE + " \t")
+        pasted = not set(cell.replace(bare, "", 1)).isdisjoint(_INVISIBLE)
+        return bare if self.dialect.padded or self.dialect.cleaned or pasted else cell
+
+    def _key(self, row: list[str], index: int) -> str:
+        cell = row[index].strip().strip(_INVISIBLE)
+        if not cell[:1].isdigit():
+            return cell
+        return f"{self.labels[index]}={canonical_number(cell, self.numbers.mark)}"
 
     def _better(self, unit: str, said: str) -> Better | None:
         if said:
@@ -268,28 +307,15 @@ class _RowReader:
                 entry.report(self.header[spread.index].strip(), self.numbers.read(cell)[0])
 
 
+def _misshapen(row: list[str], width: int, delimiter: str) -> str:
+    cause = f"the row has {len(row)} cells, and the heading has {width}"
+    if delimiter == "," and len(row) > width:
+        return f"{cause}; a name or figure with a comma in it needs quotes"
+    return cause
+
+
 def _with_comma(cell: str) -> float:
     return float(cell.replace(".", "?").replace(",", "."))
-
-
-def _keys(layout: TableLayout) -> list[int]:
-    """The columns that belong in a name. Doubtful ones do only where they tell rows apart."""
-    columns, rows = layout.columns, layout.first_rows
-    plain = "name" in columns.roles and "unit" in columns.roles
-    doubtful = [i for i in columns.others if plain or any(is_fractional(row[i]) for row in rows)]
-    keys = [index for index in columns.others if index not in doubtful]
-
-    def distinct(indices: list[int]) -> int:
-        indices = [*indices, *columns.roles.values()]
-        return len({tuple(row[index].strip() for index in indices) for row in rows})
-
-    for index in doubtful:
-        # A setting comes back in other rows; a second measurement is different in each.
-        measured = len({row[index] for row in rows}) == len(rows) and (plain or columns.counted)
-        measured = measured and any(is_fractional(row[index]) for row in rows)
-        if not measured and distinct([*keys, index]) > distinct(keys):
-            keys.append(index)
-    return sorted(keys)
 
 
 def _numbers(source: Source, layout: TableLayout) -> NumberParser:
@@ -297,7 +323,7 @@ def _numbers(source: Source, layout: TableLayout) -> NumberParser:
     cells = [row[measure.index] for row in layout.first_rows for measure in figures]
     mark = source.options.decimal or decimal_mark(cells)
     doubtful = next((c for c in cells if is_number(c) and ("," in c or "." in c)), None)
-    if mark is None and doubtful and layout.delimiter == ";":
+    if mark is None and doubtful and layout.dialect.delimiter == ";":
         mark = "comma" if "," in doubtful else "point"
         other = "point" if mark == "comma" else "comma"
         source.warn(

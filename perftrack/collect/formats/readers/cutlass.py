@@ -5,16 +5,15 @@ from functools import lru_cache
 from typing import Literal
 
 from perftrack.collect.formats.parsing.builders import RunBuilder, with_params
-from perftrack.collect.formats.parsing.numbers import canonical_number, parse_number
-from perftrack.collect.formats.parsing.source import Source
-from perftrack.collect.formats.parsing.table_layout import (
+from perftrack.collect.formats.parsing.delimited import (
     delimiter_of,
     has_headings,
     headings_of,
     is_blank,
     split_row,
 )
-from perftrack.errors import PerftrackError
+from perftrack.collect.formats.parsing.numbers import canonical_number, parse_number
+from perftrack.collect.formats.parsing.source import Source
 from perftrack.model import Run, Status
 
 _CSV_HEADINGS = ("disposition", "provider", "operation")
@@ -121,7 +120,7 @@ def _take(row: dict[str, str], delimiter: str, results: RunBuilder) -> str:
     elif runtime:
         entry.add(runtime, "ms")
     elif runtime is None and row.get("runtime"):
-        raise PerftrackError(f"the runtime {row['runtime'][:60]!r} is not a number")
+        entry.no_value(row["runtime"])
     else:
         entry.fail("skipped", "The profiler did not time it.")
     return name

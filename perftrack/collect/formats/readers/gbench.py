@@ -5,15 +5,15 @@ from collections.abc import Hashable
 from typing import Any
 
 from perftrack.collect.formats.parsing.builders import NUMBER, ResultBuilder, RunBuilder, iso_time
-from perftrack.collect.formats.parsing.json_node import JsonNode
-from perftrack.collect.formats.parsing.numbers import parse_number
-from perftrack.collect.formats.parsing.source import Source
-from perftrack.collect.formats.parsing.table_layout import (
+from perftrack.collect.formats.parsing.delimited import (
     delimiter_of,
     has_headings,
     headings_of,
     split_row,
 )
+from perftrack.collect.formats.parsing.json_node import JsonNode
+from perftrack.collect.formats.parsing.numbers import parse_value
+from perftrack.collect.formats.parsing.source import Source
 from perftrack.errors import PerftrackError
 from perftrack.model import Run
 from perftrack.units import parse_unit
@@ -38,6 +38,7 @@ class _Rows:
         self.results = RunBuilder(source)
         self.entries: dict[Hashable, ResultBuilder] = {}
         self.statistics: dict[tuple[str, Hashable], dict[str, float]] = {}
+        self.printed: dict[str, tuple[str, str]] = {}  # a statistic's digits and unit
 
     def entry(self, name: str, family: Hashable = None) -> ResultBuilder:
         if (name, family) not in self.entries:
@@ -61,6 +62,8 @@ class _Rows:
                 if value is not None:
                     spread = {"mean": figures.get("mean"), "std": figures.get("stddev")}
                     self.entry(name, family).set_value(value, spread=spread)
+                    if name in self.printed:
+                        self.entry(name, family).set_resolution(*self.printed[name])
             else:  # a benchmark whose own name ends so, such as BM_running_mean
                 for ending, value in figures.items():
                     if ending not in ("BigO", "RMS"):
@@ -90,7 +93,7 @@ def read_json(root: JsonNode, source: Source) -> list[Run]:
             continue
         elif row["run_type"].value == "aggregate":
             statistic = row["aggregate_name"].text(row["name"].text().rpartition("_")[2])
-            if statistic in ("mean", "median", "stddev") and row["real_time"].finite() is not None:
+            if statistic in ("mean", "median", "stddev"):
                 figures = table.statistics.setdefault((name, key), {})
                 figures[statistic] = _seconds(row, "real_time")
         else:
@@ -109,7 +112,7 @@ def _seconds(row: JsonNode, key: str) -> float:
     unit = parse_unit(row["time_unit"].text("ns"))
     if unit.kind != "time":
         raise row["time_unit"].invalid("ns, us, ms or s")
-    return unit.convert(row[key].time())
+    return unit.convert(row[key].measured())
 
 
 def _describe(entry: ResultBuilder, row: JsonNode) -> None:
@@ -149,7 +152,10 @@ def read_text(source: Source) -> list[Run]:
         elif found := _ROW.search(line) or (_BARE_ROW.search(line) if bare_unit else None):
             unit = parse_unit(found[2] or bare_unit)
             name = line[: found.start()].strip()
+            if name.endswith(("_mean", "_median")):
+                table.printed[name.rpartition("_")[0]] = found[1], found[2] or bare_unit
             if name and (entry := table.unmarked(name, unit.convert(float(found[1])))):
+                entry.set_resolution(found[1], found[2] or bare_unit)
                 entry.report("cpu_time (s)", unit.convert(float(found[3])))
                 for counter in line[found.end() :].split()[:100]:
                     if "=" in counter:
@@ -172,10 +178,9 @@ def _csv_row(row: dict[str, str], delimiter: str, table: _Rows) -> None:
         return
     if row.get("error_occurred", "").lower() == "true":
         table.entry(name).fail("crashed", row.get("error_message", ""))
-    elif not row.get("real_time"):
-        if row.get("error_message"):
-            table.entry(name).fail("skipped", row["error_message"])
-    elif (value := parse_number(row["real_time"], delimiter)) is not None and unit.kind == "time":
-        table.unmarked(name, unit.convert(value))
+    elif row.get("error_message") and not row.get("real_time"):
+        table.entry(name).fail("skipped", row["error_message"])
+    elif unit.kind == "time":
+        table.unmarked(name, unit.convert(parse_value(row.get("real_time", ""), delimiter)))
     else:
-        raise PerftrackError(f"{row['real_time'][:60]!r} {unit.name[:20]} is not a time")
+        raise PerftrackError(f"{unit.name[:20]!r} is not a unit of time")

@@ -52,10 +52,7 @@ def _benches(benches: JsonNode, tool: str, prefix: str, source: Source) -> RunBu
         if tool == "googlecpp" and name.endswith(("_stddev", "_cv", "_BigO", "_RMS")):
             continue
         entry = results.entry(prefix + name)
-        if row["value"].value is None:
-            entry.fail("skipped", "The file has no value for it.")
-            continue
-        value, parsed = row["value"].number(), parse_unit(unit)
+        value, parsed = row["value"].measured(), parse_unit(unit)
         if tool == "pytest" and unit == "iter/sec" and value > 0:
             entry.add(1 / value)  # the action inverted pytest-benchmark's mean
             continue
@@ -86,6 +83,6 @@ def _go(rows: list[JsonNode], prefix: str, results: RunBuilder) -> None:
         count = "".join(_PROCESSORS.findall(row["extra"].text("")))
         if processors.setdefault(entry.name, count) != count:
             entry.warn("The action gives one name to runs with different GOMAXPROCS.")
-        entry.add(row["value"].number(), first, go.metric_of(first))
+        entry.add(row["value"].measured(), first, go.metric_of(first))
         for value, other in _PAIR.findall(" " + "".join(rest)):
             entry.add(float(value), other, go.metric_of(other))

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from perftrack.collect.formats.parsing.builders import RunBuilder, commit_hash, testbed_of
 from perftrack.collect.formats.parsing.source import Source
 from perftrack.document import plain
-from perftrack.errors import PerftrackError
 from perftrack.model import Run
 from perftrack.units import Better
 
@@ -82,7 +81,8 @@ class _GoLog:
             try:
                 value = float(fields[index])
             except ValueError:
-                raise PerftrackError(f"{fields[index][:60]!r} is not a number") from None
+                entry.no_value(fields[index])
+                continue
             if math.isfinite(value):
                 entry.add(value, unit, metric_of(unit), self.better.get(unit), self.process or None)
         self.running = ""

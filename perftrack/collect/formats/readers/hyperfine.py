@@ -1,10 +1,17 @@
 """hyperfine's JSON, where every timed run is a process of its own, and its console summary."""
 
 import re
+from collections import Counter
 from statistics import median
 from typing import Any
 
-from perftrack.collect.formats.parsing.builders import NUMBER, TIME_UNIT, ResultBuilder, RunBuilder
+from perftrack.collect.formats.parsing.builders import (
+    NUMBER,
+    TIME_UNIT,
+    ResultBuilder,
+    RunBuilder,
+    with_params,
+)
 from perftrack.collect.formats.parsing.json_node import JsonNode
 from perftrack.collect.formats.parsing.source import Source
 from perftrack.model import Run
@@ -23,9 +30,13 @@ def accepts(data: Any) -> bool:
 
 def read_json(root: JsonNode, source: Source) -> list[Run]:
     results = RunBuilder(source)
-    for result in root["results"]:
-        entry = results.new_entry((result["name"] or result["command"]).text() or "command")
-        entry.facts["params"] = result["parameters"].fields()
+    names = [(row["name"] or row["command"]).text() or "command" for row in root["results"]]
+    uses = Counter(names)
+    for name, result in zip(names, root["results"], strict=True):
+        params = result["parameters"].fields()
+        # A command usually spells its parameters out, but one --command-name hides them.
+        entry = results.new_entry(with_params(name, params) if uses[name] > 1 else name)
+        entry.facts["params"] = params
         measurements = list(result["measurements"])  # since version 2
         codes = [*result["exit_codes"], *(run["exit_code"] for run in measurements)]
         if failed := [code for code in codes if code.finite() != 0]:
@@ -36,7 +47,7 @@ def read_json(root: JsonNode, source: Source) -> list[Run]:
             run["time_wall_clock"]["value"].time() for run in measurements
         ]
         stated = result["median"] if result["median"].value is not None else result["mean"]
-        value = median(times) if times and result["median"].value is None else stated.time()
+        value = median(times) if times and result["median"].value is None else stated.measured()
         entry.set_value(value, samples=[[time] for time in times])
         for key in ("user", "system"):
             entry.report(f"{key} (s)", result[key].finite())
@@ -61,6 +72,7 @@ def read_text(source: Source) -> list[Run]:
             entry, mean = results.new_entry(command or "command"), _seconds(found, 1)
             spread = {"std": _seconds(found, 3)} if found[3] else {}
             entry.set_value(mean, spread=spread)
+            entry.set_resolution(found[1], found[2])
             command = ""
         elif entry and (found := _RANGE.match(text)):
             entry.set_value(

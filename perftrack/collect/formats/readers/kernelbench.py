@@ -70,7 +70,7 @@ def _take(record: JsonNode, entry: ResultBuilder) -> None:
         entry.fail("crashed" if crashed else "wrong", cause or "The output was wrong.")
     elif statistics:
         spread = {key: statistics[key].finite() for key in ("min", "max", "std")}
-        entry.set_value(statistics["mean"].time(), "ms", spread=spread)
+        entry.set_value(statistics["mean"].measured(), "ms", spread=spread)
     elif (record["runtime"].finite() or 0) > 0:  # -1 where nothing was timed
         entry.set_value(record["runtime"].time(), "ms")
     else:

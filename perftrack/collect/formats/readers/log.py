@@ -1,129 +1,148 @@
-"""Times that a script prints with a label, such as `Convolution: 54.1 ms`."""
+"""Times that a script prints with a label, such as `Convolution: 54.1 ms`.
+
+A line is cut at its times, and the text before each is its label. A time that gets no name this
+way is reported as unread, so that none is dropped in silence.
+"""
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
+from dataclasses import dataclass, field
 
-from perftrack.collect.formats.parsing.builders import NUMBER, TIME_UNIT, RunBuilder, rounding
+from perftrack.collect.formats.parsing import labels
+from perftrack.collect.formats.parsing.builders import NUMBER, TIME_UNIT, RunBuilder
 from perftrack.collect.formats.parsing.numbers import NumberParser
 from perftrack.collect.formats.parsing.source import Source
 from perftrack.errors import PerftrackError
 from perftrack.model import Run
+from perftrack.units import conversion
 
-_UNIT = rf"({TIME_UNIT}(?:/[a-z]{{1,10}})?)"
-_AFTER = r"(?: ?\([^()]{0,60}\))?(?: for \d{1,9} \w{1,20}| per loop|, [\d.]{1,20} [GT]FLOPS)?[.!]?$"
-_WITH_COMMA = r"\d{1,9}+(?:,\d{1,20}+){1,6}+(?:\.\d{1,20}+)?+"
-_LABELLED = re.compile(
-    rf"(?:([:=]) *+| (?:took|in) )({_WITH_COMMA}|{NUMBER}) ?(?:[(\[]?{_UNIT}[)\]]?)?{_AFTER}"
+_LONGEST_LINE = 2000
+_UNIT = rf"(?i:{TIME_UNIT})(?:/[a-z]{{1,10}})?(?![\w/]| ?[:=])"
+_VALUE = rf"\d{{1,9}}+(?:,\d{{1,20}}+){{1,6}}+(?:\.\d{{1,20}}+)?+|{NUMBER}"
+_TIME = re.compile(
+    r"(?=[\d.])(?<![\w.])(?:(?P<hours>\d{1,3}) ?h ?)?(?:(?P<minutes>\d{1,4}) ?m(?:in)? ?(?=\d))?"
+    rf"(?P<value>{_VALUE})(?P<bare_deviation> ?(?:±|\+/?-) ?{NUMBER})?"
+    rf"(?: ?[(\[]?(?P<unit>{_UNIT})(?:(?<=[^\d ])[)\]])?|(?=[,;|]| [^\d]|\.?$))"
+    rf"(?: ?(?:\(|\(?(?:±|\+/?-) ?)(?P<deviation>{NUMBER}) ?(?P<its_unit>{_UNIT})\)?)?"
 )
-_DEVIATION = re.compile(rf"\((?:std = )?({NUMBER})(?: ?{_UNIT})?\)")
-_ALONE = re.compile(rf"({NUMBER}) ?({TIME_UNIT}/op)")
-_STATISTICS = re.compile(r"(?:([^{}:]{1,100}): *+)?\{('(?:mean|median|std|min|max)': [^{}]*+)\}")
+_DICTIONARY = re.compile(r"(?:([^{}:]{1,100}): *+)?\{('(?:mean|median|std|min|max)': [^{}]*+)\}")
 _TABLE = re.compile(r"Operator +Timing +Performance")
 _ROW = re.compile(rf"(\S.{{0,80}}?) ++({NUMBER}) ++{NUMBER}")
-# What a logger puts before a message. Times, threads and line numbers would make names unstable.
-_LOGGER = re.compile(
-    r"(?:(?:- [\w.]{1,80} - )?\[?(?:INFO|DEBUG|WARNING|info|debug)\]?(?::[\w.]{1,80}:|[: -]++)"
-    r"|[IWE]\d{4,8} [\d:.]{8,18} ++\w++ \S{1,200}\] "
-    r"|\[?[\w./-]{1,200}\.(?:cc|cpp|cu|c|h|py|go|rs):\d++[\]:] "
-    r"|[#*>-]++ )*+"
-)
-_TIMEIT = re.compile(r"\d++ loops?, best of \d++")
-_TIMED = re.compile(r"\b(?:time|timing|runtime|latency|elapsed|duration)\b", re.IGNORECASE)
-_UNIT_IN_LABEL = re.compile(rf"[ _(\[]({TIME_UNIT})[)\]]?$")
-_NOT_A_LABEL = re.compile(
-    r"[|%{};\"]|\d\.\d|/tmp/|://|0x[0-9a-f]{4}|\bETA\b|[Tt]ime.?out|^Download|^\[ - \]"
-    r"|Time elapsed for|^Total latency \("  # the cost and the progress of TVM's tuning
-    r"|^Total running time of the example"  # sphinx-gallery's
-)
-_NOT_A_TIME = re.compile(
-    r"loss|acc|err|prob|score|diff|rate|ratio|speed|flop|norm|\blr\b|top|conf|mse|tol|scale|weight"
-    r"|version|stamp|\bm(?:ax|in|ean)$",
-    re.IGNORECASE,
-)
-_LAST_CHARACTERS = frozenset("0123456789sdcnpretlhmS.!)]}")
+_SETTING_GOES_ON = re.compile(r"[^,;|:=]*+[:=]")
 
-Figure = tuple[str, str, str, dict[str, float]]  # label, value, unit, spread
+
+@dataclass(slots=True)
+class _Timing:
+    name: str
+    statistics: dict[str, tuple[str, str]] = field(default_factory=dict)  # each number and unit
 
 
 def read_text(source: Source) -> list[Run]:
     results = RunBuilder(source)
-    for label, value, unit, spread in _figures(source):
-        results.add_logged(label, float(value), unit, spread or rounding(value))
+    for timing in _timings(source):
+        try:
+            _add(timing, results)
+        except PerftrackError as error:
+            source.warn(f"line {source.line} was left out: {error}")
     return results.runs()
 
 
-def _figures(source: Source) -> Iterator[Figure]:
+def _add(timing: _Timing, results: RunBuilder) -> None:
+    statistics = timing.statistics
+    if not (centres := [key for key in labels.CENTRES if key in statistics]):
+        results.source.leave_unread()
+        return
+    text, unit = statistics.pop(centres[0])
+    numbers = NumberParser(results.source.options.decimal)
+    spread = {
+        key: numbers.read(other)[0] * (conversion(its_unit, unit) or 1)
+        for key, (other, its_unit) in statistics.items()
+    }
+    value = numbers.read(text)[0] if "," in text else float(text)
+    entry = results.add_logged(timing.name, value, unit, spread)
+    if "." in text:  # a whole number may be exact
+        entry.set_resolution(text, unit)
+
+
+def _timings(source: Source) -> Iterator[_Timing]:
     in_table = False
     for line in source.lines():
         text = line.strip()
-        if len(text) > 300 or text[-1:] not in _LAST_CHARACTERS:
-            in_table = False
-        elif in_table and (row := _ROW.fullmatch(text)):
-            yield f"Timing/{' '.join(row[1].split())}", row[2], "", {}
-        elif text[-1] == "}":
-            if found := _STATISTICS.fullmatch(text):
-                figures = dict(re.findall(rf"'(\w+)': (?:np\.float\d\d\()?({NUMBER})", found[2]))
-                if value := figures.pop("median", None) or figures.get("mean"):
-                    spread = {key: float(figure) for key, figure in figures.items()}
-                    yield " ".join((found[1] or "time").split()), value, "", spread
-        elif found := _figure_in(text):
-            # Without a unit behind it, nothing shows that a last figure is whole.
-            if (found[3] or not source.truncated()) and (figure := _labelled(text, found, source)):
-                yield figure
-        elif text[-1] == "p" and (found := _ALONE.fullmatch(text)):
-            yield "time per op", found[1], found[2], {}
+        row = _ROW.fullmatch(text) if in_table else None
+        in_table = bool(row) or (text.startswith("Operator") and bool(_TABLE.fullmatch(text)))
+        if row:
+            yield _Timing(f"Timing/{' '.join(row[1].split())}", {"": (row[2], "")})
+        elif source.is_claimed() or labels.is_progress(text):
+            continue
+        elif len(text) > _LONGEST_LINE:
+            source.skip(text)
+        elif text.endswith("}") and (found := _DICTIONARY.fullmatch(text)):
+            figures = re.findall(rf"'(\w+)': (?:np\.float\d\d\()?({NUMBER})", found[2])
+            name = " ".join((found[1] or "time").split())
+            yield _Timing(name, {key: (figure, "") for key, figure in figures})
         else:
-            in_table = text[-1] == "e" and bool(_TABLE.fullmatch(text))
+            yield from _on_line(labels.without_prefix(text), source)
 
 
-def _figure_in(text: str) -> re.Match[str] | None:
-    """Trying only where a label can end is several times faster than searching the line."""
-    end = text.rfind("(") if ")" in text and "(" in text[-80:] else -1
-    for mark in (":", "=", " in ", " took "):
-        if mark in text:
-            if found := _LABELLED.match(text, text.rfind(mark)):
-                return found
-            if end > 0 and (found := _LABELLED.match(text, max(text.rfind(mark, 0, end), 0))):
-                return found
-    return None
+def _on_line(text: str, source: Source) -> list[_Timing]:
+    timings: list[_Timing] = []
+    start, subject = 0, ""
+    for found in _TIME.finditer(text):
+        label = labels.parse(text[start : found.start()])
+        unit = found["unit"] or label.unit
+        if not unit and not _is_time(label, found, source):
+            continue
+        if not label.mark and not label.statistic:
+            if start == 0 == found.start() and unit.endswith("/op"):
+                timings.append(_Timing("time per op", _statistics("", found, unit)))
+            elif "." not in found["value"] and _SETTING_GOES_ON.match(text, found.end()):
+                continue  # part of a label, as in `sleep 10ms once: 10.2 ms`
+            elif found["unit"]:
+                source.leave_unread()
+        elif start and label.statistic and not label.rest:
+            for timing in timings[-1:]:
+                timing.statistics |= _statistics(label.statistic, found, unit)
+        elif not label.text:
+            source.leave_unread()
+        elif not label.is_setting:
+            name = subject + label.text
+            subject = subject if timings else label.subject
+            if label.statistic and labels.starts_with_statistic(text[found.end() :]):
+                name = name.removesuffix(label.text) + label.rest or "time"
+                timings.append(_Timing(name, _statistics(label.statistic, found, unit)))
+            else:
+                timings.append(_Timing(name, _statistics("", found, unit)))
+        start = found.end()
+    if start < len(text):
+        source.skip(text[start:])
+    return timings
 
 
-def _labelled(text: str, found: re.Match[str], source: Source) -> Figure | None:
-    mark, value, unit = found.groups("")
-    written = text[: found.start()]
-    if not unit:
-        if mark != ":":
-            return None
-        unit, timed, other = _meaning(written[-60:].rpartition(": ")[2])
-        # C's and Python's %f, which timing scripts use, prints six decimals.
-        like_a_time = source.options.unit or len(value.partition(".")[2]) == 6
-        if not (unit or (timed and "." in value) or (like_a_time and not other)):
-            return None
-    if not (label := _label(written)):
-        return None
-    if "," in value:
-        try:
-            value = repr(NumberParser(source.options.decimal).read(value)[0])
-        except PerftrackError as error:
-            source.warn(f"line {source.line} was left out: {error}")
-            return None
-    deviation = _DEVIATION.search(text, found.end(2)) if "std" in text else None
-    known = deviation and (deviation[2] or unit) == unit
-    return label, value, unit, {"std": float(deviation[1])} if deviation and known else {}
+def _is_time(label: labels.Label, found: re.Match[str], source: Source) -> bool:
+    """Whether a number with no unit is a time: by its label, or by how it ends the line."""
+    if label.mark != ":" or found.string[found.end() : found.end() + 2].strip(" ,;|.(") != "":
+        return False
+    last = found.end() == len(found.string)
+    if last and source.truncated():  # nothing shows that it is whole
+        return False
+    if label.names_time and "." in found["value"]:
+        return True
+    if label.names_time and last:
+        source.leave_unread()
+    # C's and Python's %f, which timing scripts use, prints six decimals.
+    likely = source.options.unit or len(found["value"].partition(".")[2]) == 6
+    return bool(last and likely and not label.names_other)
 
 
-@lru_cache(maxsize=4096)
-def _meaning(label: str) -> tuple[str, bool, bool]:
-    """The unit in a label, whether it names a time, and whether it names something else."""
-    named = _UNIT_IN_LABEL.search(label.rstrip())
-    unit = named[1] if named and not named[1].startswith("min") else ""
-    return unit, bool(_TIMED.search(label)), bool(_NOT_A_TIME.search(label.rstrip()))
-
-
-@lru_cache(maxsize=4096)
-def _label(written: str) -> str:
-    label = " ".join(_LOGGER.sub("", written, count=1).split()).strip("*")
-    label = "timeit" if _TIMEIT.fullmatch(label) else label
-    fits = len(label) <= 120 and any(map(str.isalpha, label)) and not _NOT_A_LABEL.search(label)
-    return label if fits else ""
+def _statistics(key: str, found: re.Match[str], unit: str) -> dict[str, tuple[str, str]]:
+    value = found["value"]
+    if found["hours"] or found["minutes"]:
+        minutes = int(found["hours"] or 0) * 60 + int(found["minutes"] or 0)
+        own = float(value.replace(",", ".")) * (conversion(unit, "s") or 1)
+        value, unit = f"{minutes * 60 + own:f}", "s"
+    statistics = {key: (value, unit)}
+    if found["deviation"]:
+        statistics["std"] = found["deviation"], found["its_unit"]
+    elif found["bare_deviation"]:
+        statistics["std"] = found["bare_deviation"].lstrip(" ±+/-"), unit
+    return statistics

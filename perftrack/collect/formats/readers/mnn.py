@@ -36,6 +36,7 @@ def read_text(source: Source) -> list[Run]:
             most, least, average = map(float, found.groups()[1:])
             if average:
                 entry = results.add_logged(name, average, "ms", {"min": least, "max": most})
+                entry.set_resolution(found[4], "ms")
             else:
                 entry = results.new_entry(name)
                 entry.fail("crashed", "MNN timed no run of the model.")

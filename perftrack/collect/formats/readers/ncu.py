@@ -1,20 +1,20 @@
 """Nsight Compute: the details and raw pages, as text or CSV, a launch or a summary at a time."""
 
+import math
 import re
 from collections import Counter
 from dataclasses import dataclass, field
 
 from perftrack.collect.formats.parsing.builders import ResultBuilder, RunBuilder, testbed_of
-from perftrack.collect.formats.parsing.numbers import parse_number
-from perftrack.collect.formats.parsing.source import Source
-from perftrack.collect.formats.parsing.table_layout import (
+from perftrack.collect.formats.parsing.delimited import (
     delimiter_of,
     has_headings,
     headings_of,
     is_blank,
     split_row,
 )
-from perftrack.errors import PerftrackError
+from perftrack.collect.formats.parsing.numbers import parse_number
+from perftrack.collect.formats.parsing.source import Source
 from perftrack.model import Kernel, Run
 from perftrack.units import conversion, parse_unit
 
@@ -148,7 +148,7 @@ class _Profile:
         if (value := parse_number(text, delimiter)) is not None:
             self.launch.figures[name, unit] = value
         elif name == "Duration" and text.lower() not in ("", "n/a", "nan"):
-            raise PerftrackError(f"the duration {text[:60]!r} is not a number")
+            self.launch.figures[name, unit] = math.nan
 
     def runs(self) -> list[Run]:
         self.begin(None)

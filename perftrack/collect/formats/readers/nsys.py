@@ -6,17 +6,16 @@ from functools import lru_cache
 from typing import Any
 
 from perftrack.collect.formats.parsing.builders import RunBuilder
-from perftrack.collect.formats.parsing.json_node import JsonNode
-from perftrack.collect.formats.parsing.numbers import parse_number
-from perftrack.collect.formats.parsing.source import Source
-from perftrack.collect.formats.parsing.table_layout import (
+from perftrack.collect.formats.parsing.delimited import (
     delimiter_of,
     has_headings,
     headings_of,
     is_blank,
     split_row,
 )
-from perftrack.errors import PerftrackError
+from perftrack.collect.formats.parsing.json_node import JsonNode
+from perftrack.collect.formats.parsing.numbers import parse_number, parse_value
+from perftrack.collect.formats.parsing.source import Source
 from perftrack.model import Kernel, Run
 from perftrack.units import parse_unit
 
@@ -149,8 +148,7 @@ def _take(cells: Mapping[str, str], delimiter: str, results: RunBuilder) -> None
     name = row.get("name") or row.get("operation") or row.get("range")
     if not name or not centre:
         return
-    if (value := parse_number(row[centre], delimiter)) is None:
-        raise PerftrackError(f"{row[centre][:60]!r} is not a number")
+    value = parse_value(row[centre], delimiter)
     if "…" in name:
         results.source.warn(_SHORTENED)
     if row.get("within"):

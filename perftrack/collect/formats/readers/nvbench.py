@@ -1,20 +1,26 @@
 """NVBench: its JSON since 2021, its log and its tables. The time is the GPU's cold mean."""
 
+import math
 import re
 import sys
 from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path, PurePath
 from typing import Any
 
 from perftrack.collect.formats.options import MAX_JSON_BYTES
 from perftrack.collect.formats.parsing.builders import NUMBER, ResultBuilder, RunBuilder, testbed_of
+from perftrack.collect.formats.parsing.delimited import delimiter_of, has_headings, split_row
 from perftrack.collect.formats.parsing.json_node import JsonNode
-from perftrack.collect.formats.parsing.numbers import NumberParser, parse_number, unit_after
+from perftrack.collect.formats.parsing.numbers import (
+    NumberParser,
+    is_number,
+    parse_value,
+    unit_after,
+)
 from perftrack.collect.formats.parsing.source import Source
-from perftrack.collect.formats.parsing.table_layout import delimiter_of, has_headings, split_row
-from perftrack.errors import PerftrackError
 from perftrack.model import Run
 
 # In order of preference: the tag, the name that it had before there were tags, the protocol.
@@ -26,9 +32,11 @@ _TIMES = (
 _SPREAD = {"min": "min", "max": "max", "std": "stdev/absolute"}
 _DEVICE = re.compile(r"Device=(\d{1,9}) ?")
 _RUN = re.compile(
-    r"Run: ++(?:\[\d++/\d++\] )?([^\n]{1,2000}?) \[(Device=\d[^\n]{0,5000})\] *+$", re.M
+    r"Run: ++(?:\[\d++/\d++\] )?([^\n]{1,2000}?) \[((?:[^\n=\[\]]{1,200}+=[^\n]{0,5000})?)\] *+$",
+    re.M,
 )
-_PASS = re.compile(rf"Pass: (Cold|Batch): ({NUMBER})ms GPU")
+_PASS = re.compile(rf"Pass: (Cold|Batch|CpuOnly): ({NUMBER})ms ")
+_PROTOCOLS = {"Cold": "cuda-nvbench-cold", "Batch": "cuda-nvbench-batch", "CpuOnly": "cpu-nvbench"}
 _DEVICE_NAME = re.compile(r"#{2,3} \[(\d{1,9})\] `?([^`]{1,100})")
 _CSV_HEADINGS = ("skipped", "benchmark", "device", "device_name")
 _HEADING = re.compile(r"\| *+Samples *+\| *+(?:CPU Time *+\| *+Noise|Batch GPU) *+\|")
@@ -52,7 +60,7 @@ class _Devices:
     def entry(self, benchmark: str, state: str, device: str) -> ResultBuilder:
         model = self.names.get(device, "")
         axes = _DEVICE.sub("", state).strip()
-        several = f"Device={device}" if len(self.names) > 1 else ""
+        several = f"Device={device}" if device and len(self.names) > 1 else ""
         results = self.results.setdefault(model, RunBuilder(self.source))
         return results.new_entry("/".join(filter(None, [benchmark, axes, several])))
 
@@ -85,10 +93,15 @@ def read_json(root: JsonNode, source: Source) -> list[Run]:
             axes = _named(state["axis_values"], "name")
             entry.facts["params"] = {axis: value["value"].text("") for axis, value in axes}
             if state["is_skipped"]:
-                entry.fail("skipped", state["skip_reason"].text("NVBench skipped it."))
+                _skip(entry, state["skip_reason"].text("NVBench skipped it."))
             else:
                 _measure(entry, dict(_named(state["summaries"], "tag")), source.path)
     return devices.runs()
+
+
+def _skip(entry: ResultBuilder, reason: str) -> None:
+    """NVBench also calls a state skipped when it threw an exception."""
+    entry.fail("crashed" if reason.startswith("Unexpected error") else "skipped", reason)
 
 
 def _named(node: JsonNode, key: str) -> list[tuple[str, JsonNode]]:
@@ -109,7 +122,7 @@ def _measure(entry: ResultBuilder, summaries: dict[str, JsonNode], path: Path | 
             stem = tag.removesuffix("mean")
             entry.facts["protocol"] = protocol
             entry.set_value(
-                _datum(summary).time(),
+                _datum(summary).measured(),
                 samples=[_samples(summaries, path)] if "cold" in tag else [],
                 spread={key: figures.get(stem + ending) for key, ending in _SPREAD.items()},
             )
@@ -144,7 +157,8 @@ def _samples(summaries: dict[str, JsonNode], path: Path | None) -> list[float]:
 
 
 def recognises(block: str) -> bool:
-    return bool("[Device=" in block and _RUN.search(block)) or _is_table(block)
+    logged = "[Device=" in block or "Pass: CpuOnly: " in block
+    return bool(logged and _RUN.search(block)) or _is_table(block)
 
 
 def read_text(source: Source) -> list[Run]:
@@ -153,24 +167,32 @@ def read_text(source: Source) -> list[Run]:
     for line in source.lines():
         if "# [" in line and (found := _DEVICE_NAME.match(line)):
             names.setdefault(found[1], found[2].strip())
-        elif line.startswith("Run: ") and (found := _DEVICE.search(line)):
-            used.add(found[1])
+        elif line.startswith("Run: ") and (found := _RUN.match(line)):
+            used.add(_device_of(found[2]))
     if not used:
         return _read_tables(source)
-    devices = _Devices(source, {key: names.get(key, "") for key in used})
+    devices = _Devices(source, {key: names.get(key, "") for key in used if key})
     entry: ResultBuilder | None = None
     for line in source.lines():
-        if (found := _RUN.match(line)) and (device := _DEVICE.match(found[2])):
-            entry = devices.entry(found[1], found[2], device[1])
+        if line.startswith("Run: "):
+            found = _RUN.match(line)
+            entry = devices.entry(found[1], found[2], _device_of(found[2])) if found else None
         elif entry and (found := _PASS.match(line)):
             if entry.has():
                 entry.report("batch/time/gpu/mean", float(found[2]) / 1e3)
             else:
-                entry.facts["protocol"] = f"cuda-nvbench-{found[1].lower()}"
+                entry.facts["protocol"] = _PROTOCOLS[found[1]]
                 entry.set_value(float(found[2]), "ms")
-        elif entry and line.startswith(("Skip: ", "Fail: ")):
-            entry.fail("skipped" if line[0] == "S" else "crashed", line[6:])
+        elif entry and line.startswith("Skip: "):
+            _skip(entry, line[6:])
+        elif entry and line.startswith("Fail: "):
+            entry.fail("crashed", line[6:])
     return devices.runs()
+
+
+def _device_of(state: str) -> str:
+    """Empty for a benchmark that runs on the CPU only."""
+    return found[1] if (found := _DEVICE.match(state)) else ""
 
 
 def _read_tables(source: Source) -> list[Run]:
@@ -214,14 +236,37 @@ def _table_rows(source: Source) -> Iterator[_TableRow]:
         elif _is_table(text):
             delimiter = "|" if _HEADING.search(text) else delimiter_of(text)
             headings = [heading.strip() for heading in split_row(text, delimiter)]
-        elif not headings or len(cells := split_row(text, delimiter)) != len(headings):
-            headings = [] if delimiter == "|" else headings
+        elif not headings:
+            continue
+        elif len(cells := _cells(text, delimiter, len(headings))) != len(headings):
+            if len(cells) * 2 > len(headings) and not source.truncated():
+                source.warn(f"line {source.line} does not fit its table's heading and was left out")
+            headings = [] if delimiter == "|" and len(cells) < 2 else headings
         elif not text.startswith("|-") and not (source.truncated() and "(sec)" in headings[-1]):
             row = list(zip(headings, map(str.strip, cells), strict=True))
             if delimiter == "|":
                 yield _from_markdown(row, benchmark, device, model)
             elif any(cells):
                 yield _from_csv(row, delimiter)
+
+
+def _cells(line: str, delimiter: str, width: int) -> list[str]:
+    """NVBench quotes nothing, so a type such as `pair<int, int>` spills into the next cell."""
+    cells = split_row(line, delimiter)[: width + 100]
+    start = 0
+    while delimiter != "|" and start < len(cells):
+        if _open_brackets(cells[start]) > 0:
+            depths = accumulate(map(_open_brackets, cells[start : start + 100]))
+            end = next((n for n, depth in enumerate(depths, start + 1) if depth == 0), start + 1)
+            cells[start:end] = [",".join(cells[start:end])]
+            # A spreadsheet has padded the heading to the width of this row.
+            cells += [""] * min(end - start - 1, width - len(cells))
+        start += 1
+    return cells
+
+
+def _open_brackets(cell: str) -> int:
+    return sum(map(cell.count, "<([{")) - sum(map(cell.count, ">)]}"))
 
 
 def _from_markdown(
@@ -237,7 +282,8 @@ def _from_markdown(
     cells = {heading.lower(): cell for heading, cell in row}
     for heading, protocol in _TABLE_TIMES:
         if cell := cells.get(heading):
-            return _TableRow(benchmark, axes, device, model, protocol, NumberParser().read(cell))
+            time = NumberParser().read(cell) if is_number(cell) else (math.nan, "s")
+            return _TableRow(benchmark, axes, device, model, protocol, time)
     return _TableRow(benchmark, axes, device, model)
 
 
@@ -257,7 +303,5 @@ def _from_csv(row: list[tuple[str, str]], delimiter: str) -> _TableRow:
     )
     for heading, protocol in _TABLE_TIMES:
         if cell := cells.get(f"{heading} (sec)", ""):
-            if (seconds := parse_number(cell, delimiter)) is None:
-                raise PerftrackError(f"{cell[:60]!r} is not a time")
-            return _TableRow(*facts, protocol, (seconds, "s"))
+            return _TableRow(*facts, protocol, (parse_value(cell, delimiter), "s"))
     return _TableRow(*facts)

@@ -109,6 +109,8 @@ def _read_side(copy: IO[bytes], path: str, patch: Source) -> list[Result]:
     except PerftrackError as error:
         patch.warn(f"{path} was left out, as the patch may show too little of it: {error}")
         return []
+    if page.unread and runs:
+        patch.warn(f"{_page(path)} has figures that could not be read")
     for warning in page.warnings:
         patch.warn(warning)
     # A patch shows only some of a tuner's trials, so it cannot show that all of them failed.

@@ -1,5 +1,6 @@
 """A team's own log lines, found by the regular expressions in perftrack.toml."""
 
+import math
 import re
 import signal
 import threading
@@ -7,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from perftrack.collect.formats.parsing.builders import RunBuilder, with_params
-from perftrack.collect.formats.parsing.numbers import NumberParser
+from perftrack.collect.formats.parsing.numbers import NotANumber, NumberParser
 from perftrack.collect.formats.parsing.source import Source
 from perftrack.config import Pattern
 from perftrack.errors import PerftrackError
@@ -30,6 +31,7 @@ def read_text(source: Source) -> list[Run]:
             for pattern, regex in patterns:
                 if regex.search(line) is None:
                     continue
+                source.unread.discard(source.line)
                 for match in regex.finditer(line):
                     if match.end() == len(line) and source.truncated() and line[-1:].isdigit():
                         source.warn(f"line {source.line} ends in a figure that may be cut short")
@@ -53,7 +55,10 @@ def _take(
     figure = match["value" if "value" in match.re.groupindex else 1]
     if not figure:
         return
-    value, suffix = numbers.read(figure)
+    try:
+        value, suffix = numbers.read(figure)
+    except NotANumber:
+        value, suffix = math.nan, ""
     unit = groups.get("unit") or suffix or pattern.unit or ""
     if unit and not (pattern.better or parse_unit(unit).better or results.source.options.better):
         raise PerftrackError(

@@ -40,7 +40,7 @@ def read_json(root: JsonNode, source: Source) -> list[Run]:
         params = benchmark["params"].fields().items()
         entry.facts["params"] = {k: v for k, v in params if "UNSERIALIZABLE" not in str(v)}
         entry.set_value(
-            stats["median" if stats["median"].value is not None else "mean"].time(),
+            stats["median" if stats["median"].value is not None else "mean"].measured(),
             samples=[stats["data"].times()],
             spread={key: stats[name].finite() for key, name in _SPREAD.items()},
         )

@@ -2,7 +2,7 @@
 
 import re
 
-from perftrack.collect.formats.parsing.builders import NUMBER, ResultBuilder, RunBuilder, rounding
+from perftrack.collect.formats.parsing.builders import NUMBER, ResultBuilder, RunBuilder
 from perftrack.collect.formats.parsing.source import Source
 from perftrack.model import Run
 
@@ -37,11 +37,13 @@ def read_text(source: Source) -> list[Run]:
     for line in source.lines():
         if "Total running" in line and _SCRIPT.search(line):
             announced = source.line
+            source.claim()
         if waiting and line.strip():
             if (time := _TIME_ALONE.fullmatch(line)) and not source.truncated():
                 _take(results, *waiting, time)
             waiting = None
         if source.line - announced < 2 and (found := _MINUTES.search(line)):
+            source.claim()
             entry = results.new_entry("total running time")
             entry.facts["params"] = {"gallery": ""}
             _state(entry, int(found[1]) * 60 + float(found[2]))
@@ -68,6 +70,7 @@ def _take(results: RunBuilder, gallery: str, example: str, time: re.Match[str]) 
 
 def _state(entry: ResultBuilder, seconds: float) -> None:
     if seconds:
-        entry.set_value(round(seconds, 6), spread=rounding(f"{seconds:.3f}"))
+        entry.set_value(round(seconds, 6))
+        entry.set_resolution(f"{seconds:.3f}")
     else:
         entry.fail("skipped", "The example was not run.")

@@ -46,15 +46,20 @@ def read_text(source: Source) -> list[Run]:
         if "Trial #" in line and (found := _TRIAL.search(line)):
             log.trial(found)
         elif "FLOPS" in line:
-            log.flops_line(line)
+            if not log.flops_line(line):
+                continue
         elif log.headings and "|" in line:
             log.row(line)
         elif "what():" in line:
             log.aborts.append(line[line.rfind(": ", 0, line.find("Error") + 1) + 1 :].strip()[:300])
         elif log.open_failure and source.line < log.failure_ends:
             log.cause(line.strip()[:500])
+            continue
         elif line.startswith("This file has been truncated"):
             source.warn("the log says that it is truncated; what is whole was read")
+        elif "Used time" not in line:  # what the tuning has cost
+            continue
+        source.claim()
     return log.tuning.runs(rate_is_metric=not log.last_number)
 
 
@@ -82,7 +87,7 @@ class _TunerLog:
             status: Status = "build_error" if "build" in error[:40].lower() else "crashed"
             self._failed(task, int(index), error, status)
 
-    def flops_line(self, line: str) -> None:
+    def flops_line(self, line: str) -> bool:
         if found := _AUTOTVM.search(line):
             tuner = "auto_scheduler" if "results: " in line else "AutoTVM"
             self._numbered(tuner, int(found[1]), float(found[2]), found[3])
@@ -91,6 +96,9 @@ class _TunerLog:
         elif found := _PROGRESS.search(line):
             task = self.tuning.task(found[1], f"task {found[1]}")
             task.gflops = max(task.gflops or 0, float(found[2]))
+        else:
+            return False
+        return True
 
     def row(self, line: str) -> None:
         """Tables are printed again after every round, so the last one stands."""

@@ -43,6 +43,7 @@ def read_text(source: Source) -> list[Run]:
             indent = len(line.expandtabs()) - len(line.expandtabs().lstrip())
             indented = indented or indent > 1
             _pass(found, indent if indented else None, passes, results)
+            source.claim()
         elif "mean (" in text and (found := _SUMMARY.search(text)):
             summary, unit = re.findall(r"([a-z]{3,6}) \(m?s\)", text[:200]), found[1]
         elif summary:

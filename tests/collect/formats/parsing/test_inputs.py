@@ -151,7 +151,10 @@ def test_output_that_is_known_to_be_whole_needs_no_line_end():
         (b"benchmark,value,unit\na,1,5,ms\n", "line 2: .* needs quotes"),
         (b"\x1f\x8b\x08 this is not deflate data", "gzip data"),
         (fixture("pytest.json")[:300], r"line 5: the JSON is broken: it is truncated"),
-        (fixture("pytest.json").replace(b"0.5,", b'"x",'), r"line 6: benchmarks\[1\].stats.median"),
+        (
+            fixture("pytest.json").replace(b'"t.py::B::test_run"', b"[1]"),
+            r"line 6: .*\[1\].fullname",
+        ),
         (fixture("run.json").replace(b"wrong", b"odd"), "line 6: result 'conv': status must be"),
         (fixture("tvm-records.log").replace(b"0.125]", b"0.125"), "line 4: the record is broken"),
         (b"[" * 101 + b"]" * 101, "limit of 100 levels"),

@@ -9,6 +9,7 @@ from perftrack.errors import PerftrackError
 from tests.collect.formats.reading import by_name, outline, read
 
 HEAD = "benchmark,value,unit\n"
+NOT_IN_NAMES = "\r\x1b\xa0\u202f\u200b\ufeff"
 
 
 @pytest.mark.parametrize(
@@ -42,7 +43,7 @@ def test_one_table_as_people_save_it(text):
 
 @given(
     rows=st.dictionaries(
-        st.text(st.characters(codec="utf-8", exclude_characters="\r"), min_size=1).filter(
+        st.text(st.characters(codec="utf-8", exclude_characters=NOT_IN_NAMES), min_size=1).filter(
             str.strip
         ),
         st.floats(1e-9, 1e6),
@@ -111,21 +112,7 @@ def test_an_ambiguous_table_names_the_option_that_settles_it(text, option, settl
     assert outline(read(text, **settled)) == expected
 
 
-@pytest.mark.parametrize(
-    "row",
-    [
-        "b,oops,ms",
-        "b,-1,ms",
-        "b,nan,ms",
-        "b,1e999,ms",
-        "b,,ms",
-        ",1,ms",
-        "b,1,5,ms",
-        "b,1",
-        "b",
-        '"b,1,ms',
-    ],
-)
+@pytest.mark.parametrize("row", ["b,1,5,ms", "b,1", '"b,1,ms'])
 def test_a_broken_row_is_an_error_with_its_line(row):
     with pytest.raises(PerftrackError, match="input, line 3: "):
         read(f"{HEAD}a,1.5,ms\n{row}\nc,1,ms\n")
@@ -143,3 +130,108 @@ def test_a_hash_is_one_commit_however_much_of_it_a_row_gives():
     rows = [("1", full[:7]), ("2", full), ("3", full[:12].upper()), ("9", other)]
     text = "benchmark,value,unit,commit\n" + "".join(f"k,{v},s,{c}\n" for v, c in rows)
     assert {run.commit: outline([run])["k"] for run in read(text)} == {full: 2, other: 9}
+
+
+@pytest.mark.parametrize(
+    "cell", ["", "NaN", "inf", "#DIV/0!", "#N/A", "n/a", "OOM", "oops", "-1", "1e999", "1.2.3"]
+)
+@pytest.mark.parametrize(
+    "table",
+    [
+        HEAD + "a,1,s\nb,{},s\nc,3,s\n",
+        HEAD + "b,{},s\na,1,s\nc,3,s\n",
+        "kernel,time (s)\na,1\nc,3\nb,{}\n",
+        "| kernel | time (s) |\n|-|-|\n| b | {} |\n| a | 1 |\n| c | 3 |\n",
+    ],
+)
+def test_one_bad_cell_costs_one_result(table, cell):
+    runs = read(table.format(cell))
+    assert outline(runs) == {"a": 1, "b": "skipped", "c": 3}
+    assert (cell.replace("1e999", "inf") or "missing") in by_name(runs)["b"].message
+
+
+def test_a_bad_sample_or_metric_leaves_the_others():
+    runs = read("name,time_s,peak_mb\na,1,5\na,NaN,5\na,3,5\nb,2,#REF!\n")
+    assert outline(runs) == {"a": 2, "b": 2}
+    assert all(result.warnings for result in runs[0].results)
+    assert "line 3, 'a'" in runs[0].warnings[0]
+
+
+@given(values=st.lists(st.sampled_from([4, 4.0, 9, 17.1, 30.8, 256]), min_size=4, max_size=4))
+@pytest.mark.parametrize("keys", [("N", "256.0", "512.0"), ("M,N", "8,256", "8,512")])
+def test_names_never_depend_on_the_measured_values(keys, values):
+    text = "{},cuBLAS,Triton\n{},{{}},{{}}\n{},{{}},{{}}\n".format(*keys).format(*values)
+    prefix = "m=8/" * (keys[0] != "N")
+    names = [f"{prefix}n={n}/{series}" for n in (256, 512) for series in ("cuBLAS", "Triton")]
+    assert outline(read(text, unit="TFLOPS")) == {
+        name: {"flop_rate": value} for name, value in zip(names, values, strict=True)
+    }
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells", "name"),
+    [
+        ("time_s,comparisons", "1,450", "sort"),
+        ("time_s,moves", "1,450", "sort"),
+        ("time_s,verified", "1,PASS", "sort"),
+        ("recall,time_s", "0.93,1", "sort"),
+        ("time_s,threads", "1,4", "sort/threads=4"),
+        ("fanout,time_s", "4,1", "sort/fanout=4"),
+    ],
+)
+def test_only_settings_join_a_name(columns, cells, name):
+    (run,) = read(f"name,{columns}\nsort,{cells}\n")
+    assert outline([run]) == {name: 1}
+    assert bool(run.warnings) == ("moves" in columns or "recall" in columns)
+
+
+def test_a_column_that_could_be_either_needs_its_keys_named():
+    text = "name,time_s,fanout\nsort,1,2\nsort,3,4\n"
+    with pytest.raises(PerftrackError, match=r"'fanout', which could be .*--keys fanout"):
+        read(text)
+    assert outline(read(text, keys=("Fanout",))) == {"sort/fanout=2": 1, "sort/fanout=4": 3}
+    assert outline(read(text, keys=("name",))) == {"sort": 2}
+    with pytest.raises(PerftrackError, match="--keys names 'fan', but no column"):
+        read(text, keys=("fan",))
+
+
+@pytest.mark.parametrize("first", ["-", "0 B"])
+def test_a_size_beside_a_time_is_a_second_metric(first):
+    rows = f"| **Skip** | **1.5 ns** | {first} |\n| Parse | 12.5 ns | 32 B |\n"
+    found = by_name(read("| Method | Mean | Allocated |\n|---|--:|--:|\n" + rows))
+    assert {n: {k: m.value for k, m in r.metrics.items()} for n, r in found.items()} == {
+        "Skip": {"time": 1.5e-9, "memory": 0},
+        "Parse": {"time": 12.5e-9, "memory": 32},
+    }
+
+
+@pytest.mark.parametrize("gap", ["\nThen, on the next day:\n\n", "\n", "\n## Second\n"])
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("| name | ms |\n|-|-|\n| a | 1 |\n", "| op | n | time (s) |\n|-|-|-|\n| b | 4 | 2 |\n"),
+        ("name,time_ms\na,1\n", "op,n,time_s\nb,4,2\n"),
+    ],
+)
+def test_every_table_in_a_file_is_read(first, gap, second):
+    assert outline(read(first + gap + second)) == {"a": 0.001, "b/n=4": 2}
+
+
+def test_a_name_in_two_tables_is_two_benchmarks_and_other_figures_are_reported():
+    table = "| name | time (s) |\n|-|-|\n| a | {} |\n\n"
+    other = "| model | recall |\n|-|-|\n| x | 0.5 |\n\n"
+    (run,) = read(f"load: 5 ms\n{table.format(1)}{other}{table.format(9)}")
+    assert outline([run]) == {"a": 1, "a #2": 9}
+    assert "lines 1, 8 have figures" in run.warnings[-1]
+
+
+def test_rows_with_no_names_are_said_to_be_repeats():
+    (run,) = read("run,time_s\n1,1\n2,2\n3,3\n4,4\n")
+    assert outline([run]) == {"time": 2.5}
+    assert "no column names the benchmarks" in run.warnings[0]
+
+
+@pytest.mark.parametrize("name", ["\x1b[32mgemm\x1b[0m", "\xa0gemm\xa0", "gemm \xa0", "\u200bgemm"])
+def test_what_cannot_be_seen_is_no_part_of_a_name(name):
+    assert outline(read(f"{HEAD}{name},1,s\n")) == {"gemm": 1}
+    assert outline(read(f"op,time_s\n{name},1\n")) == {"gemm": 1}

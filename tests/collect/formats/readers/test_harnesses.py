@@ -17,7 +17,12 @@ EXPECTED = {
     "plain.csv": ("csv", {"gemm": 0.003, "copy, strided": 0.00025}),
     "wide.csv": (
         "csv",
-        {"row/n=64/naive": 0.0015, "row/n=64/tiled": 0.00025, "row/n=1024/naive": 1.2005},
+        {
+            "row/n=64/naive": 0.0015,
+            "row/n=64/tiled": 0.00025,
+            "row/n=1024/naive": 1.2005,
+            "row/n=1024/tiled": "skipped",
+        },
     ),
     "gbench.json": (
         "gbench",
@@ -389,3 +394,52 @@ def test_a_folder_of_logs_is_one_run_in_which_shared_names_stay_apart(folder):
     (run,) = read_path(folder.path)
     assert outline([run]) == {"a/gemm": 0.001, "conv": 0.005, "b/gemm": 0.002, "c/x/total": 0.003}
     assert "notes.md" in run.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "good", "bad", "lost"),
+    [
+        ("gbench-2017.json", b'"real_time": 7', b'"real_time": null, "x": 7', "BM_running_mean"),
+        ("gbench.csv", b"100,2.5", b"100,#DIV/0!", "BM_a/8"),
+        ("pytest.json", b"0.5,", b"NaN,", "t.py::B::test_run"),
+        ("hyperfine.json", b'"median": 0.2', b'"median": -1', "seq 9"),
+        ("nvbench.json", b'"0.002"', b'"inf"', "copy/T=U8"),
+        ("nvbench.csv", b"0.004", b"nan", "scan/Rows=7"),
+    ],
+)
+def test_one_bad_value_costs_one_result(name, good, bad, lost):
+    runs = read(fixture(name).replace(good, bad))
+    assert outline(runs) == EXPECTED[name][1] | {lost: "skipped"}
+    assert "is not a measurement" in by_name(runs)[lost].message
+
+
+def test_hyperfine_results_of_one_name_are_told_apart_by_their_parameters():
+    def names(*levels):
+        rows = [{"command": "pack", "mean": n, "parameters": {"level": str(n)}} for n in levels]
+        return outline(read(json.dumps({"results": rows})))
+
+    assert names(2, 4) == {"pack/level=2": 2, "pack/level=4": 4}
+    assert names(1, 2, 4).items() > names(2, 4).items()
+    assert names(2) == {"pack": 2}
+
+
+def test_an_nvbench_state_that_threw_has_crashed():
+    data = fixture("nvbench.json").replace(b"too wide", b"Unexpected error: out of memory")
+    assert outline(read(data))["copy/T=F64"] == "crashed"
+
+
+def test_nvbench_benchmarks_with_no_device_keep_their_own_outcome():
+    cpu = "Run:  [2/3] parse [N=8]\nSkip: too small\nRun:  [3/3] idle []\n"
+    cpu += "Pass: CpuOnly: 3.000000ms mean CPU, 0.50s total CPU, 0.51s total wall, 160x \n"
+    gpu = "".join(fixture("nvbench.md").decode().splitlines(keepends=True)[:4])
+    expected = {"parse/N=8": "skipped", "idle": 0.003}
+    assert outline(read(gpu + cpu)) == {"copy/T=U8": 0.002} | expected
+    assert outline(read(cpu)) == expected
+
+
+@pytest.mark.parametrize("padding", ["", ","])
+def test_an_nvbench_axis_may_hold_commas_with_no_quotes(padding):
+    text = fixture("nvbench.csv").decode().replace("U8", "pair<int, int>")
+    text = text.replace("Rows\n", f"Rows{padding}\n").replace(",7\n", f",7{padding}\n")
+    found = outline(read(text))
+    assert (found["copy/T=pair<int, int> N=2^6"], found["scan/Rows=7"]) == (0.002, 0.004)
