@@ -19,8 +19,18 @@ _JSON_IN_LOG = re.compile(
     rf'^[ \t]{{0,40}}+{_SCRIPT}(?=\{{\s{{0,200}}+"|\[\s{{0,200}}+\{{)', re.MULTILINE
 )
 _MOST_AROUND_JSON = 32 << 20
-# Pages of documentation and TVM's scripts print times of their own between the tables.
-_WITH_LOG_LINES = {"tvm-log", "tvm-profile", "sphinx-gallery"}
+# Scripts that use these print labelled times of their own between the tables.
+_WITH_LOG_LINES = {
+    "tvm-log",
+    "tvm-profile",
+    "sphinx-gallery",
+    "catch2",
+    "torch-benchmark",
+    "trtexec",
+    "triton",
+}
+# These may be recognised in a log that has none of their results, and is then read as any other.
+_INCONCLUSIVE = {"triton", "llama-bench"}
 # These print a rounded summary beside their JSON. The JSON is preferred.
 _SUMMARIES = {"hyperfine", "pyperf", "pytest-benchmark"}
 _BINARY = {
@@ -61,12 +71,12 @@ def read_source(source: Source) -> tuple[list[Run], Sequence[str]]:
     summarised = bool(names) and _SUMMARIES.issuperset(names)
     if summarised and (runs := _json_in_log(source)):
         return runs, ()
-    if _WITH_LOG_LINES.intersection(names):
-        names.append("log")
-    if names and not chosen and source.options.patterns:
-        names.append("pattern")
     found = {name: runs for name in names if (runs := _read_text(source, name))}
-    if found:
+    if not found and not chosen and _INCONCLUSIVE.issuperset(names):
+        names = []
+    beside = ["log"] * bool(_WITH_LOG_LINES.intersection(names))
+    beside += ["pattern"] * bool(names and not chosen and source.options.patterns)
+    if found := found | {name: runs for name in beside if (runs := _read_text(source, name))}:
         return _joined([run for runs in found.values() for run in runs]), list(found)
     if not summarised and (runs := _json_in_log(source)) is not None:
         return runs, ()

@@ -20,6 +20,8 @@ JSON = {
     "github-action-benchmark": "github_action_benchmark",
     "criterion": "criterion",
     "nsys": "nsys",
+    "jmh": "jmh",
+    "llama-bench": "llama_bench",
     "bmf": "bmf",
     "kernelbench": "kernelbench",
 }
@@ -41,6 +43,11 @@ TEXT = {
     "pytest-benchmark": "pytest_benchmark",
     "pyperf": "pyperf",
     "hyperfine": "hyperfine",
+    "catch2": "catch2",
+    "trtexec": "trtexec",
+    "llama-bench": "llama_bench",
+    "torch-benchmark": "torch_benchmark",
+    "triton": "triton",
 }
 # Tried in this order on text that no harness's reader recognises.
 GENERAL = {"pattern": "pattern", "csv": "csv", "log": "log"}

@@ -127,7 +127,7 @@ def _is_time(label: labels.Label, found: re.Match[str], source: Source) -> bool:
         return False
     if label.names_time and "." in found["value"]:
         return True
-    if label.names_time and last:
+    if label.names_time and last and found.string[found.start() - 1] == " ":  # not `runtime.cc:60`
         source.leave_unread()
     # C's and Python's %f, which timing scripts use, prints six decimals.
     likely = source.options.unit or len(found["value"].partition(".")[2]) == 6

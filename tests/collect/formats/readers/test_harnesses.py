@@ -6,10 +6,18 @@ import pytest
 
 from perftrack.collect.formats import NAMES as FORMATS
 from perftrack.collect.formats import read_path
+from perftrack.errors import PerftrackError
 from tests.collect.formats.reading import FIXTURES, by_name, fixture, outline, read
 
 SGEMM = "cutlass_simt_sgemm_64x64"
 MNN = "thread=4/precision=2"
+LLAMA = {"pp512/tiny 1B Q4_0/CUDA/fa=0": 0.25, "tg128 @ d64/tiny 1B Q4_0/CUDA/fa=1": 1}
+CATCH2 = {
+    "Sorting/small/a name that is long enough to be wrapped": 1.25e-6,
+    "Sorting/small/slow": 90,
+    "Device/copy": "crashed",
+    "Checked/sum": "wrong",
+}
 
 # fixture: (format, what it holds)
 EXPECTED = {
@@ -179,6 +187,67 @@ EXPECTED = {
             "time per op": 1.25e-7,
         },
     ),
+    "trtexec.log": (
+        "trtexec",
+        {"Latency": 0.0015, "GPU Compute Time": 0.00125, "layers/conv1 + relu1": 0.00075},
+    ),
+    "trtexec-7.log": (
+        "trtexec",
+        {
+            "a/Latency": 0.0045,
+            "a/GPU Compute Time": 0.0035,
+            "a/layers/fc 1": 0.00025,
+            "b/Latency": "crashed",
+        },
+    ),
+    # These are the names that the reader of tables gave before this format had its own.
+    "llama-bench.md": (
+        "llama-bench",
+        {
+            "pp512/tiny 1B Q4_0/CUDA/ngl=99/fa=1": {"throughput": 2400.5},
+            "tg128/tiny 1B Q4_0/CUDA/ngl=99/fa=1": {"throughput": 128},
+        },
+    ),
+    **dict.fromkeys(
+        ("llama-bench.json", "llama-bench.jsonl", "llama-bench.csv"), ("llama-bench", LLAMA)
+    ),
+    "triton.txt": (
+        "triton",
+        {
+            "matmul-performance/m=256/n=256/cuBLAS": {"flop_rate": 17.125},
+            "matmul-performance/m=256/n=256/Triton (jit)": {"flop_rate": 4},
+            "matmul-performance/m=512/n=512/cuBLAS": {"flop_rate": 30.75},
+            "matmul-performance/m=512/n=512/Triton (jit)": "skipped",
+            "add/size=4096/Fused add": 12.5e-6,
+            "warm-up": 2.5,
+        },
+    ),
+    "torch-compare.txt": (
+        "torch-benchmark",
+        {
+            "dot/main/[1, 64]/mul/sum": 6.4e-6,
+            "dot/main/[1, 64]/bmm": 11.4e-6,
+            "dot/main/[64, 64]/mul/sum": 90e-6,
+            "dot/fast/[1, 64]/mul/sum": 3.2e-6,
+            "dot/fast/[1, 64]/bmm": 10e-6,
+            "dot/main/[1, 64]/mul/sum/threads=4": 5.5e-6,
+            "dot/main/[1, 64]/bmm/threads=4": 12e-6,
+        },
+    ),
+    "torch-measurement.txt": (
+        "torch-benchmark",
+        {"dot(x, x)": 379.25e-6, "Batched dot: small/with bmm/threads=4": 0.00125},
+    ),
+    "jmh.json": (
+        "jmh",
+        {
+            "a.Maps.get/size=8": 25e-9,
+            "a.Maps.put/threads=4/mode=sample": 0.0015,
+            "a.Maps.idle": "skipped",
+        },
+    ),
+    "catch2.txt": ("catch2", CATCH2),
+    "catch2.xml": ("catch2", CATCH2),
     "docs.patch": (
         "patch",
         {
@@ -221,6 +290,8 @@ def test_every_format_has_a_fixture_and_is_documented():
         ("pyperf.json", "join", [2, 1]),
         ("hyperfine.json", "seq 9", [1, 1, 1]),
         ("plain.csv", "gemm", [2, 1]),
+        ("jmh.json", "a.Maps.get/size=8", [2, 2]),
+        ("llama-bench.json", "pp512/tiny 1B Q4_0/CUDA/fa=0", [2]),
         ("metaschedule.log", "dense", []),
     ],
 )
@@ -300,6 +371,8 @@ def test_a_summary_keeps_its_spread():
         ("nvbench.json", "a30"),
         ("ncu-raw.csv", "a30"),
         ("go.txt", "acme-z9"),
+        ("trtexec.log", "a30"),
+        ("llama-bench.json", "a30"),
         ("asv.json", "lab"),
         ("gbench.json", "unknown"),
         ("plain.csv", "unknown"),
@@ -443,3 +516,45 @@ def test_an_nvbench_axis_may_hold_commas_with_no_quotes(padding):
     text = text.replace("Rows\n", f"Rows{padding}\n").replace(",7\n", f",7{padding}\n")
     found = outline(read(text))
     assert (found["copy/T=pair<int, int> N=2^6"], found["scan/Rows=7"]) == (0.002, 0.004)
+
+
+def test_further_metrics_stand_beside_the_time():
+    def values(name, benchmark):
+        return {key: metric.value for key, metric in result(name, benchmark).metrics.items()}
+
+    assert values("jmh.json", "a.Maps.get/size=8") == {
+        "time": 25e-9,
+        "memory": 16,
+        "throughput": 40,
+    }
+    assert values("trtexec.log", "Latency") == {"time": 0.0015, "throughput": 750.5}
+    assert values("llama-bench.csv", next(iter(LLAMA))) == {"time": 0.25, "throughput": 2048}
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "       N  Triton  Torch (jit)\n0  256.0     4.0         17.5\n",
+        "N\tTriton\tTorch (jit)\n0\t256.0\t4.0\t17.5\n",
+        " N Triton Torch (jit)\n0 256.0 4.0 17.5\n",
+    ],
+)
+def test_an_older_triton_table_needs_its_unit(table):
+    with pytest.raises(PerftrackError, match="--unit"):
+        read(f"softmax:\n{table}")
+    assert outline(read(f"softmax:\n{table}", unit="GB/s")) == {
+        "softmax/n=256/Triton": {"bandwidth": 4},
+        "softmax/n=256/Torch (jit)": {"bandwidth": 17.5},
+    }
+
+
+def test_a_table_that_pandas_shortened_says_so():
+    rows = "        N  Triton\n0   256.0     4.5\n..    ...     ...\n97  512.0     9.5\n"
+    (run,) = read(f"add:\n{rows}", unit="ms")
+    assert outline([run]) == {"add/n=256/Triton": 0.0045, "add/n=512/Triton": 0.0095}
+    assert "shortened" in run.warnings[0]
+
+
+def test_a_trtexec_that_only_builds_gives_the_time_of_that():
+    lines = fixture("trtexec.log").splitlines(keepends=True)
+    assert outline(read(b"".join([*lines[:4], lines[-1]]))) == {"Engine built": 12.5}

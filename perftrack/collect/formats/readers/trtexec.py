@@ -1,0 +1,137 @@
+"""The log of TensorRT's `trtexec`: its performance summary, and its layers with `--dumpProfile`."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import PureWindowsPath
+
+from perftrack.collect.formats.parsing.builders import NUMBER, RunBuilder, testbed_of
+from perftrack.collect.formats.parsing.source import Source
+from perftrack.model import Run
+
+_BANNER = re.compile(r"&&&& (RUNNING|PASSED|FAILED) TensorRT\.trtexec")
+_SIGN = re.compile(r"=== Performance summary ===|\[I\] (?:Host Latency|GPU Compute) *+\n")
+_PREFIX = re.compile(r"(?:\[[\d/:-]{1,30}+\] ?)?(?:\[([IWEVF])\] ?)?")
+_MODEL = re.compile(r"--(?:onnx|loadEngine|uff|deploy)=(\S{1,1000}+)")
+_STATISTIC = re.compile(rf"\b(min|max|mean|median|percentile\([\d.]++%\))(?: =|:) ({NUMBER}) ms")
+_THROUGHPUT = re.compile(rf"[Tt]hroughput: ({NUMBER}) qps")
+_ASIDE = re.compile(
+    rf"(Engine built|Total Host Walltime|Total GPU Compute Time)(?::| in) ({NUMBER}) s"
+)
+# TensorRT 7 puts each statistic on a line of its own, under one of these.
+_SECTIONS = {
+    "Host Latency": "Latency",
+    "Host latency": "Latency",
+    "Enqueue Time": "Enqueue Time",
+    "GPU Compute": "GPU Compute Time",
+}
+_BUILT = "Engine built (s)"
+_FIGURE = re.compile(NUMBER)
+
+_Statistics = dict[str, float]
+
+
+@dataclass
+class _Invocation:
+    model: str = ""
+    gpu: str = ""
+    times: dict[str, _Statistics] = field(default_factory=dict)
+    layers: list[tuple[str, str]] = field(default_factory=list)  # each name and its milliseconds
+    asides: dict[str, float] = field(default_factory=dict)
+    throughput: float = 0.0
+    error: str = ""
+    failed: bool = False
+    section: str = ""
+    profile: str = ""  # the heading of the table of layers, while that is being read
+
+
+def recognises(block: str) -> bool:
+    return bool(("&&&& " in block and _BANNER.search(block)) or _SIGN.search(block))
+
+
+def read_text(source: Source) -> list[Run]:
+    invocations = [_Invocation()]
+    for line in source.lines():
+        prefix = _PREFIX.match(line := line.strip())
+        text = line[prefix.end() :].strip() if prefix else line
+        current = invocations[-1]
+        if banner := _BANNER.search(text):
+            if banner[1] == "RUNNING":
+                invocations.append(current := _Invocation())
+            if found := _MODEL.search(text):
+                current.model = PureWindowsPath(found[1]).stem
+            current.failed = banner[1] == "FAILED"
+        elif prefix and prefix[1] in ("E", "F"):
+            current.error = current.error or text
+        elif text == "=== Performance summary ===" and current.times:  # a log with no banners
+            invocations.append(_Invocation(gpu=current.gpu))
+        elif not source.truncated() and not _take(text, current) and text == line:
+            continue  # printed by the script around trtexec
+        source.claim()
+    ran = [each for each in invocations if each.times or each.layers or each.asides or each.failed]
+    runs: dict[str, RunBuilder] = {}
+    usual = next((each.gpu for each in ran if each.gpu), "")
+    for each in ran:
+        results = runs.setdefault(each.gpu or usual, RunBuilder(source))
+        _add(each, f"{each.model}/" if each.model and len(ran) > 1 else "", results)
+    return [run for gpu, results in runs.items() for run in results.runs(testbed=testbed_of(gpu))]
+
+
+def _take(text: str, invocation: _Invocation) -> bool:
+    name, _, rest = text.partition(": ")
+    if name == "Selected Device":
+        invocation.gpu = rest
+    elif text in _SECTIONS:
+        invocation.section = _SECTIONS[text]
+    elif found := _THROUGHPUT.match(text):
+        invocation.throughput = float(found[1])
+    elif found := _ASIDE.match(text):
+        invocation.asides[f"{found[1]} (s)"] = float(found[2])
+    elif rest.startswith("min = "):
+        invocation.times[name] = {key: float(value) for key, value in _STATISTIC.findall(rest)}
+    elif invocation.section and (found := _STATISTIC.match(text)):
+        invocation.times.setdefault(invocation.section, {})[found[1]] = float(found[2])
+    elif "Layer" in text and "Avg." in text and "Time" in text:
+        invocation.profile = text
+    elif invocation.profile:
+        _take_layer(text, invocation)
+    else:
+        return False
+    return True
+
+
+def _take_layer(text: str, invocation: _Invocation) -> None:
+    """The columns are the total, the mean, the median since version 8.4, and the share."""
+    count = 4 if "Median" in invocation.profile else 3
+    if invocation.profile.startswith("Layer"):
+        name, *figures = text.rsplit(None, count) or [""]
+    else:
+        *figures, name = text.split(None, count) or [""]
+    if len(figures) == count and all(map(_FIGURE.fullmatch, figures)):
+        invocation.layers.append((name, figures[-2]))
+    else:
+        invocation.profile = ""
+
+
+def _add(invocation: _Invocation, prefix: str, results: RunBuilder) -> None:
+    if invocation.failed:
+        results.new_entry(f"{prefix}Latency").fail("crashed", invocation.error or "trtexec failed.")
+        return
+    if not (invocation.times or invocation.layers) and (built := invocation.asides.get(_BUILT)):
+        results.new_entry(f"{prefix}Engine built").set_value(built)
+    for name, statistics in invocation.times.items():
+        entry = results.new_entry(prefix + name)
+        entry.facts["protocol"] = "cuda-trtexec"
+        if (value := statistics.pop("median", statistics.get("mean"))) is None:
+            entry.no_value("")
+        else:
+            entry.set_value(value, "ms", spread=statistics)
+        if name == "Latency":
+            if invocation.throughput:  # version 7 prints 0 for an explicit batch
+                entry.set_value(invocation.throughput, "qps")
+            for key, seconds in invocation.asides.items():
+                entry.report(key, seconds)
+    for name, milliseconds in invocation.layers:
+        entry = results.new_entry(f"{prefix}layers/{name}")
+        entry.facts["protocol"] = "cuda-trtexec"
+        entry.set_value(float(milliseconds), "ms")
+        entry.set_resolution(milliseconds, "ms")
