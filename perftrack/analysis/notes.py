@@ -26,6 +26,7 @@ class NoteKind(Enum):
     UNREPLICATED = auto()
     HISTORY_ONLY = auto()
     SAMPLES_OVERLAP = auto()
+    TOO_COARSE = auto()
     NEGATIVE = auto()
     ZERO_TIME = auto()
     FROM_ZERO = auto()

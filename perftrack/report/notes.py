@@ -48,6 +48,7 @@ _SENTENCES: dict[Kind, str | Callable[..., str]] = {
     Kind.UNREPLICATED: "Unreplicated: one process and no history, so there is no interval.",
     Kind.HISTORY_ONLY: "Unreplicated: one process, so the interval comes from history alone.",
     Kind.SAMPLES_OVERLAP: "The two sides' samples overlap.",
+    Kind.TOO_COARSE: "It is printed with too few digits, so it is too coarse to judge.",
     Kind.NEGATIVE: "A negative value has no ratio.",
     Kind.ZERO_TIME: lambda sides: (
         f"The time in the {' and the '.join(sides)} is 0, below the timer's resolution."

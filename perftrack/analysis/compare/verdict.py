@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from perftrack.analysis.compare.comparison import Row, Verdict, ratio_of
 from perftrack.analysis.compare.estimate import Estimate, matched, overlap, process_logs, welch
+from perftrack.analysis.compare.resolution import too_coarse
 from perftrack.analysis.noise import Noise
 from perftrack.analysis.notes import Note, NoteKind, note
 from perftrack.model import Metric
@@ -112,6 +113,8 @@ def judge(evidence: Evidence, chance: float) -> Row:
             row = replace(row, interval=bounds)
         significant = chance <= FALSE_ALARM_RATE
         verdict, notes = _tested(evidence, evidence.estimate, significant, (low, high))
+    if too_coarse(evidence.base, evidence.head, moved=verdict != "unchanged"):
+        verdict, notes = "inconclusive", [note(NoteKind.TOO_COARSE)]
 
     size = abs(row.effect)
     notable = verdict == "inconclusive" and _is_suspect(evidence, chance)
