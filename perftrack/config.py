@@ -22,7 +22,7 @@ _KEYS = {
     "": ("suite", "suite_path", "db", "testbed", "run", "python", "command", "limits", "pattern"),
     "run": ("processes", "timeout", "budget"),
     "python": ("build",),
-    "command": ("name", "build", "run", "format", "unit", "better", "timeout"),
+    "command": ("name", "build", "run", "format", "unit", "better", "keys", "timeout"),
     "pattern": ("name", "regex", "unit", "better"),
 }
 _KINDS = {str: "text in quotes", int: "a whole number", float: "a number", dict: "a table"}
@@ -39,6 +39,7 @@ class Command:
     unit: str | None = None
     better: Better | None = None
     timeout: float | None = None
+    keys: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,11 @@ def matches(glob: str, name: str) -> bool:
     return fnmatchcase(name, glob) or ("[" in glob and fnmatchcase(name, glob.replace("[", "[[]")))
 
 
+def split_keys(text: str | None) -> tuple[str, ...]:
+    """The headings of a table's key columns, from a list with commas between them."""
+    return tuple(filter(None, map(str.strip, (text or "").split(","))))
+
+
 def load_config(root: Path | None) -> Config:
     """The configuration in a folder, or the defaults if it has none."""
     if root is None:
@@ -83,6 +89,8 @@ def load_config(root: Path | None) -> Config:
         return _config(_Table(tomllib.loads(path.read_text(encoding="utf-8-sig")), ""))
     except FileNotFoundError:
         return Config()
+    except RecursionError:
+        raise PerftrackError(f"{FILE_NAME}: its values are nested too deeply") from None
     except (OSError, ValueError) as error:
         raise PerftrackError(f"{FILE_NAME}: {error}") from None
 
@@ -174,6 +182,7 @@ def _command(table: _Table) -> Command:
         unit=table.get("unit", str),
         better=table.choice("better", get_args(Better)),
         timeout=table.get("timeout", float),
+        keys=split_keys(table.get("keys", str)),
     )
 
 

@@ -35,6 +35,7 @@ def command(
     unit: reading.Unit = None,
     better: reading.Better = None,
     decimal: reading.Decimal = None,
+    keys: reading.Keys = None,
     db: options.Db = None,
 ) -> None:
     """Compare two runs, or the two sides of a patch."""
@@ -45,7 +46,7 @@ def command(
 
     check_outputs((html, markdown), [side for side in (base, head) if side and is_path(side)])
     with Project.open(db) as project:
-        how = (project.config, format, unit, better, decimal)
+        how = (project.config, format, unit, better, decimal, keys)
         if head is None:
             comparison = diff_patch(project, base, reading.read_options(*how))
         else:

@@ -34,6 +34,7 @@ def command(
     unit: reading.Unit = None,
     better: reading.Better = None,
     decimal: reading.Decimal = None,
+    keys: reading.Keys = None,
     db: options.Db = None,
 ) -> None:
     """Store the results in logs, tables and other tools' files."""
@@ -52,7 +53,7 @@ def command(
     # A history is millions of small objects and no cycles, which the collector would only rescan.
     gc.disable()
     with Project.open(db) as project:
-        how = reading.read_options(project.config, format, unit, better, decimal)
+        how = reading.read_options(project.config, format, unit, better, decimal, keys)
         runs = read_files(project, paths or [], how, commit, testbed, warn)
         for path in git_log or []:
             runs += read_git_log(project, path, how, testbed, warn)

@@ -40,6 +40,10 @@ Decimal = Annotated[
     DecimalMark | None,
     typer.Option("--decimal", help="The decimal mark, where a figure such as 1,234 does not tell."),
 ]
+Keys = Annotated[
+    str | None,
+    typer.Option("--keys", metavar="A,B", help="The columns of a table that make a name."),
+]
 
 
 def read_options(
@@ -48,9 +52,11 @@ def read_options(
     unit: str | None = None,
     better: Direction | None = None,
     decimal: DecimalMark | None = None,
+    keys: str | None = None,
 ) -> ReadOptions:
     from perftrack.collect.formats import ReadOptions
+    from perftrack.config import split_keys
 
     direction: Any = better and better.value
     mark: Any = decimal and decimal.value
-    return ReadOptions(format, unit, direction, config.patterns, mark)
+    return ReadOptions(format, unit, direction, config.patterns, mark, keys=split_keys(keys))

@@ -16,6 +16,7 @@ def command(
     unit: reading.Unit = None,
     better: reading.Better = None,
     decimal: reading.Decimal = None,
+    keys: reading.Keys = None,
     db: options.Db = None,
 ) -> None:
     """Print one run, with all that is known of each result."""
@@ -25,7 +26,7 @@ def command(
     from perftrack.workflows.review.resolve import runs_to_show
 
     with Project.open(db) as project:
-        reader = reading.read_options(project.config, format, unit, better, decimal)
+        reader = reading.read_options(project.config, format, unit, better, decimal, keys)
         runs = runs_to_show(project, run, reader, testbed)
     for warning in dict.fromkeys(warning for each in runs for warning in each.warnings):
         say(f"warning: {warning}")

@@ -85,7 +85,12 @@ def _read(
 
     label = f"the output of `{command.run}`"
     options = ReadOptions(
-        command.format, command.unit, command.better, tuple(patterns), whole=whole
+        command.format,
+        command.unit,
+        command.better,
+        tuple(patterns),
+        whole=whole,
+        keys=command.keys,
     )
     results = {
         result.name: replace(result, warnings=(*result.warnings, *run.warnings))

@@ -177,7 +177,7 @@ def _dependencies(root: Path) -> list[str]:
     """Arguments of `pip install`. Editable, so that workers can tell which checkout they load."""
     found = ["-r requirements.txt"] if (root / "requirements.txt").is_file() else []
     is_package = (root / "setup.py").is_file()
-    with suppress(OSError, ValueError):
+    with suppress(OSError, ValueError, RecursionError):
         tables = tomllib.loads((root / "pyproject.toml").read_text(encoding="utf-8-sig"))
         is_package |= "build-system" in tables or "project" in tables
     return found + ["--editable ."] * is_package
