@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 
 from perftrack import __version__
+from perftrack.cli.output import GuardedOutput
 from perftrack.errors import PerftrackError
 
 # Each is the function `command` of the module named, in the order that --help lists them.
@@ -84,6 +85,7 @@ def run_app() -> None:
         os.environ.pop(variable, None)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    sys.stdout, sys.stderr = GuardedOutput(sys.stdout), GuardedOutput(sys.stderr)
     called = [name for name in sys.argv[1:2] if name in COMMANDS]
     try:
         build_app(called or COMMANDS)(prog_name="perftrack")
