@@ -21,6 +21,8 @@ _TIMEOUTS = {
     "keepalives_interval": "10",
     "tcp_user_timeout": "60000",
 }
+# From a database in SQL_ASCII, the driver would otherwise give bytes in place of text.
+_ENCODING = {"client_encoding": "utf8"}
 _WRITE_LOCK = int.from_bytes(b"perftrak")
 _DAMAGE = "malformed|not a database|file format|no such|decode|column .* not exist"
 _FORMS = "give a file's path, sqlite:///PATH or postgresql://USER@HOST/DATABASE"
@@ -95,7 +97,7 @@ class Database:
         return sa.create_engine(self._url, connect_args=shared, poolclass=sa.StaticPool)
 
     def _postgresql(self) -> sa.Engine:
-        url = self._url.set(query=_TIMEOUTS | dict(self._url.query))
+        url = self._url.set(query=_TIMEOUTS | dict(self._url.query) | _ENCODING)
         try:
             # A connection may idle through an hour of measuring, hence the ping.
             return sa.create_engine(url, pool_pre_ping=True, isolation_level="READ COMMITTED")
