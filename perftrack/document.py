@@ -11,6 +11,7 @@ from datetime import datetime
 from functools import cache
 from typing import Any, get_args, get_origin, get_type_hints, is_typeddict
 
+from perftrack import limits
 from perftrack.errors import PerftrackError
 from perftrack.model import TIME, UNKNOWN_TESTBED, Details, Metric, Result, Run, Status, Testbed
 from perftrack.units import parse_unit
@@ -63,11 +64,28 @@ def dumps(runs: Run | Iterable[Run], indent: int | None = None) -> str:
 
 
 def loads(text: str | bytes) -> Run:
-    """The run in the text of one document."""
+    """The run in the text of one document that a store has given out."""
     try:
-        return from_document(json.loads(text))
+        text = text if isinstance(text, str) else text.decode("utf-8-sig")
+        limits.check_json(text)
+        run = from_document(document := json.loads(text))
     except (ValueError, RecursionError) as error:
         raise PerftrackError(f"the run document is not valid JSON: {error}") from error
+    check_limits(run, document, exported=True)
+    return run
+
+
+def check_limits(run: Run, document: Document, exported: bool) -> None:
+    """Refuse a new run that is beyond the limits.
+
+    Earlier releases stored such runs, and those must still be restored. They are known by being
+    where `export` or `sync` puts them, with an id and every field just as a store gives them out.
+    """
+    try:
+        limits.check_run(run)
+    except PerftrackError:
+        if not (exported and to_document(run) == document):
+            raise
 
 
 def plain(value: Any, depth: int = 0) -> Any:

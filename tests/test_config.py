@@ -125,3 +125,8 @@ def test_the_store_is_chosen_in_order(repo, monkeypatch):
     assert Project.open(cwd=inside).db_url == str(inside / "env.db")
     assert Project.open("postgresql://host/x", cwd=inside).db_url == "postgresql://host/x"
     assert not (repo.path / ".perftrack").exists()
+
+
+def test_toml_that_is_nested_too_deeply_is_refused(folder):
+    folder.write({"perftrack.toml": "db = " + "[" * 5000 + "]" * 5000})
+    assert "nested too deeply" in folder.perftrack("list", status=2).stderr

@@ -1,6 +1,7 @@
 """perftrack import"""
 
 import gc
+from itertools import chain
 from typing import Annotated
 
 import typer
@@ -55,13 +56,11 @@ def command(
     with Project.open(db) as project:
         how = reading.read_options(project.config, format, unit, better, decimal, keys)
         runs = read_files(project, paths or [], how, commit, testbed, warn)
-        for path in git_log or []:
-            runs += read_git_log(project, path, how, testbed, warn)
-        done = store_runs(project, runs)
+        logs = (read_git_log(project, path, how, testbed, warn) for path in git_log or [])
+        done = store_runs(project, chain(runs, *logs))
 
-    results = sum(len(run.results) for run in done.added)
     known = f"; {count(len(done.known), 'run')} already stored" if done.known else ""
-    print(f"Imported {count(len(done.added), 'run')} with {count(results, 'result')}{known}.")
+    print(f"Imported {count(len(done.added), 'run')} with {count(done.results, 'result')}{known}.")
     every = done.added + done.known
     for run in every if len(every) <= _MOST_LISTED else ():
         where = f"{run.commit[:12] if run.commit else 'no commit'} on {run.testbed.name}"

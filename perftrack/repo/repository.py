@@ -11,6 +11,7 @@ from pathlib import Path
 from perftrack.repo import worktrees
 from perftrack.repo.command import GitError, git_answer, git_bytes, git_paths, git_text
 from perftrack.repo.objects import list_blobs, read_blobs
+from perftrack.repo.renames import last_rename
 
 # An untracked file of these kinds can change what is measured. Reports, results and build
 # products cannot, and must not make every run after the first a dirty one.
@@ -164,6 +165,17 @@ class Repository:
         """The first-parent commits that changed a file or folder, oldest first."""
         tip = self.resolve(rev)
         return self._log("--first-parent", tip, path=self._inside(path)) if tip else []
+
+    def versions(self, path: str | Path) -> list[tuple[Commit, str]]:
+        """As `file_history`, but across renames: each commit, with the path that it had then."""
+        found: list[tuple[Commit, str]] = []
+        name: str | None = self._inside(path)
+        tip = "HEAD"
+        while name and (commits := self.file_history(name, tip)):
+            index, earlier = last_rename(self.root, [commit.hash for commit in commits], name)
+            found[:0] = [(commit, name) for commit in commits[index:]]
+            name, tip = earlier, f"{commits[index].hash}^"
+        return found
 
     def read_files(self, commit: str, path: str | Path) -> dict[str, bytes]:
         """A file, or every file under a folder, as it was in a commit; by path from the root."""

@@ -2,6 +2,7 @@
 
 import io
 import sys
+from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from difflib import get_close_matches
 from pathlib import Path
@@ -14,7 +15,7 @@ from perftrack.collect.formats.files import (
     read_runs,
     with_warnings,
 )
-from perftrack.collect.formats.folders import read_folder
+from perftrack.collect.formats.folders import read_folder, stands_alone
 from perftrack.collect.formats.options import ReadOptions
 from perftrack.collect.formats.parsing.source import Source
 from perftrack.collect.formats.readers import patch
@@ -23,24 +24,41 @@ from perftrack.errors import PerftrackError
 from perftrack.model import Run
 from perftrack.units import parse_unit
 
-__all__ = ["NAMES", "ReadOptions", "UnknownFormat", "read_bytes", "read_patch", "read_path"]
+__all__ = [
+    "NAMES",
+    "ReadOptions",
+    "UnknownFormat",
+    "read_bytes",
+    "read_patch",
+    "read_path",
+    "stream_path",
+]
 
 _DEFAULTS = ReadOptions()
 
 
 def read_path(path: str | Path, options: ReadOptions = _DEFAULTS, label: str = "") -> list[Run]:
-    """The runs in a file, a folder or standard input (`-`). Messages call it `label`."""
+    """The runs in a file, a folder or standard input (`-`), oldest first."""
+    runs = list(stream_path(path, options, label))
+    if Path(path).is_dir():
+        runs.sort(key=lambda run: (False, run.started or "") if stands_alone(run) else (True, ""))
+    return runs
+
+
+def stream_path(path: str | Path, options: ReadOptions, label: str = "") -> Iterator[Run]:
+    """The same runs one at a time, a folder's in any order. Messages call the input `label`."""
     _check(options)
     if str(path) != "-" and Path(path).is_dir():
-        return read_folder(Path(path), label or str(Path(path)), options)
+        yield from read_folder(Path(path), label or str(Path(path)), options)
+        return
     with _open(path, label, options) as source:
-        return read_runs(source)[0]
+        yield from read_runs(source)[0]
 
 
 def read_bytes(data: bytes, label: str, options: ReadOptions = _DEFAULTS) -> list[Run]:
     """The runs in a command's output. Messages call it `label`."""
     _check(options)
-    return read_runs(open_stream(io.BytesIO(data), label, options))[0]
+    return list(read_runs(open_stream(io.BytesIO(data), label, options))[0])
 
 
 def read_patch(path: str | Path, options: ReadOptions = _DEFAULTS) -> tuple[Run, Run]:

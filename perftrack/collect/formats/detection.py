@@ -7,10 +7,11 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from perftrack.collect.formats import registry
-from perftrack.collect.formats.parsing.json_node import JsonNode, line_of, parse
+from perftrack.collect.formats.parsing.json_node import JsonNode, broken_json, line_of, parse
 from perftrack.collect.formats.parsing.source import Source
 from perftrack.document import JsonError
 from perftrack.errors import PerftrackError
+from perftrack.limits import check_json, check_run
 from perftrack.model import UNKNOWN_TESTBED, Result, Run
 
 _SCRIPT = r"(?:window\.BENCHMARK_DATA\s*+=\s*+)?"
@@ -62,7 +63,10 @@ def locating_errors(source: Source) -> Iterator[None]:
 def read_source(source: Source) -> tuple[list[Run], Sequence[str]]:
     """The runs in anything but a patch, and the text formats that they came from."""
     chosen = source.options.format
-    if _is_json(source) and (runs := _read_json(source, source.text(), strict=True)) is not None:
+    if (
+        _is_json(source)
+        and (runs := _read_json(source, source.json_text(), strict=True)) is not None
+    ):
         return runs, ()
     if chosen is None:
         names = _harnesses(source)
@@ -89,7 +93,10 @@ def read_source(source: Source) -> tuple[list[Run], Sequence[str]]:
 def _json_in_log(source: Source) -> list[Run] | None:
     if source.size > _MOST_AROUND_JSON or source.options.format not in (None, *registry.JSON):
         return None
-    return _read_json(source, "".join(source.blocks()), strict=False)
+    text = "".join(source.blocks())
+    if _JSON_IN_LOG.search(text):
+        check_json(text)
+    return _read_json(source, text, strict=False)
 
 
 def _harnesses(source: Source) -> list[str]:
@@ -144,9 +151,7 @@ def _read_json(source: Source, text: str, strict: bool) -> list[Run] | None:
                 position, misses = max(error.pos, start + 1), misses + 1
                 continue
             source.line = error.lineno
-            cut = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")
-            cause = "it is truncated" if cut else f"{error.msg.lower()} (column {error.colno})"
-            raise PerftrackError(f"the JSON is broken: {cause}") from None
+            raise broken_json(error) from None
         forms = registry.json_formats(chosen)
         form = next((f for f in forms if (chosen and strict) or f.accepts(data)), None)
         if form is None:
@@ -181,7 +186,8 @@ def _joined(runs: list[Run]) -> list[Run]:
     for run in runs:
         results |= {result.name: result for result in run.results if result.name not in results}
     testbed = next(iter(testbeds.values()), UNKNOWN_TESTBED)
-    return [replace(runs[0], results=tuple(results.values()), testbed=testbed)]
+    check_run(joined := replace(runs[0], results=tuple(results.values()), testbed=testbed))
+    return [joined]
 
 
 def _unknown(source: Source, name: str | None) -> UnknownFormat:

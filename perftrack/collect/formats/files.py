@@ -2,7 +2,7 @@
 
 import io
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -11,10 +11,12 @@ from typing import IO
 from perftrack.collect.formats.detection import locating_errors, read_source
 from perftrack.collect.formats.options import MAX_BYTES, ReadOptions
 from perftrack.collect.formats.parsing import mail
-from perftrack.collect.formats.parsing.source import Source, too_large
-from perftrack.collect.formats.readers import patch
+from perftrack.collect.formats.parsing.source import Source
+from perftrack.collect.formats.readers import patch, run_document
 from perftrack.errors import PerftrackError
 from perftrack.model import Run
+
+_LARGEST_PARSED_WHOLE = 8 << 20  # bytes of an export
 
 
 @contextmanager
@@ -35,10 +37,12 @@ def open_file(path: Path, label: str, options: ReadOptions) -> Iterator[Source]:
 def open_pipe(pipe: IO[bytes], label: str, options: ReadOptions) -> Iterator[Source]:
     """A pipe can be read only once, so it is copied to a temporary file first."""
     with tempfile.SpooledTemporaryFile(8 << 20) as copy:
+        checked = False
         while chunk := pipe.read(1 << 20):
-            if copy.tell() + len(chunk) > MAX_BYTES:
-                raise PerftrackError(f"{label}: {too_large()}")
             copy.write(chunk)
+            if copy.tell() > MAX_BYTES and not checked:
+                checked = bool(open_stream(copy, label, options))  # refuses all but an export
+                copy.seek(0, io.SEEK_END)
         yield open_stream(copy, label, options)
 
 
@@ -54,14 +58,21 @@ def open_stream(
     return source
 
 
-def read_runs(source: Source) -> tuple[list[Run], Sequence[str]]:
+def read_runs(source: Source) -> tuple[Iterable[Run], Sequence[str]]:
     """An input's runs, with its warnings attached, and the names of the text formats read."""
     chosen = source.options.format
+    if source.is_export and source.size > _LARGEST_PARSED_WHOLE:
+        return _streamed(source), ()
     with locating_errors(source):
         if chosen == "patch" or (chosen is None and patch.is_patch(source)):
             return with_warnings(list(patch.read_sides(source)), source), ["patch"]
         runs, formats = read_source(source)
     return with_warnings(runs, source), formats
+
+
+def _streamed(source: Source) -> Iterator[Run]:
+    with locating_errors(source):
+        yield from run_document.stream(source)
 
 
 def with_warnings(runs: list[Run], source: Source) -> list[Run]:

@@ -10,6 +10,8 @@ from perftrack.collect.formats import registry
 from perftrack.collect.formats.detection import UnknownFormat
 from perftrack.collect.formats.files import open_file, read_runs
 from perftrack.collect.formats.options import ReadOptions
+from perftrack.errors import PerftrackError
+from perftrack.limits import check_run
 from perftrack.model import Result, Run
 
 # Names in these formats are free labels, such as `total`, which unrelated logs may share.
@@ -17,37 +19,52 @@ _LABELLED = {"log", "pattern", "tvm-log", "tvm-profile"}
 _NOT_RESULTS = {".png", ".jpg", ".jpeg", ".gif", ".svg", ".pdf", ".bin", ".db", ".sqlite", ".so"}
 
 
-def read_folder(folder: Path, label: str, options: ReadOptions) -> list[Run]:
+def read_folder(folder: Path, label: str, options: ReadOptions) -> Iterator[Run]:
     """Files that name their commit are runs of their own; the rest make one run a testbed."""
-    loose: dict[str, list[tuple[str, bool, Run]]] = {}
     unread: list[str] = []
-    whole: list[Run] = []
-    for path in _files(folder):
-        relative = path.relative_to(folder).as_posix()
-        relative = relative.encode(errors="surrogateescape").decode(errors="replace")
-        try:
-            with open_file(path, f"{label}/{relative}", options) as source:
-                runs, formats = read_runs(source)
-        except UnknownFormat:
-            unread.append(relative)
-            continue
-        for run in runs:
-            if run.id or run.commit or "patch" in formats:
-                whole.append(run)
-            else:
-                labelled = bool(_LABELLED.intersection(formats))
-                loose.setdefault(run.testbed.name, []).append((relative, labelled, run))
-    runs = [*sorted(whole, key=lambda run: run.started or ""), *map(_merged, loose.values())]
-    if not runs:
+    last: Run | None = None
+    for run in _runs(folder, label, options, unread):
+        yield from [last] if last else []
+        last = run
+    if last is None:
         raise UnknownFormat(
             f"{label}: no file in the folder holds results",
             f"the known formats are {', '.join(registry.NAMES)}",
         )
     if unread:
         listed = ", ".join(unread[:5]) + (f" and {len(unread) - 5} more" if unread[5:] else "")
-        warning = f"left out, as in no known format: {listed}"
-        runs[-1] = replace(runs[-1], warnings=(*runs[-1].warnings, warning))
-    return runs
+        last = replace(
+            last, warnings=(*last.warnings, f"left out, as in no known format: {listed}")
+        )
+    yield last
+
+
+def stands_alone(run: Run) -> bool:
+    return bool(run.id or run.commit or "patch_side" in run.extra)
+
+
+def _runs(folder: Path, label: str, options: ReadOptions, unread: list[str]) -> Iterator[Run]:
+    loose: dict[str, list[tuple[str, bool, Run]]] = {}
+    for path in _files(folder):
+        relative = path.relative_to(folder).as_posix()
+        relative = relative.encode(errors="surrogateescape").decode(errors="replace")
+        try:
+            with open_file(path, f"{label}/{relative}", options) as source:
+                runs, formats = read_runs(source)
+                for run in runs:
+                    if stands_alone(run):
+                        yield run
+                    else:
+                        labelled = bool(_LABELLED.intersection(formats))
+                        loose.setdefault(run.testbed.name, []).append((relative, labelled, run))
+        except UnknownFormat:
+            unread.append(relative)
+    for run in map(_merged, loose.values()):
+        try:
+            check_run(run)
+        except PerftrackError as error:
+            raise PerftrackError(f"{label}: {error}") from None
+        yield run
 
 
 def _files(folder: Path) -> Iterator[Path]:

@@ -9,8 +9,6 @@ from perftrack.units import Better
 MAX_BYTES = 1 << 30  # of one file, after decompression
 MAX_JSON_BYTES = 256 << 20  # JSON is parsed whole; everything else is streamed
 MAX_LINE = 16 << 20  # characters, in anything but JSON
-MAX_NAME = 100_000  # characters; demangled C++ kernels reach a few thousand
-MAX_RESULTS = 250_000  # in one run
 MAX_SAMPLES = 1_000_000  # kept in one run; values still come from all of them
 
 

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import io
+import pickle
 import re
 import tempfile
-from collections.abc import Callable, Sequence
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from perftrack.collect.formats import ReadOptions, UnknownFormat, read_path
+from perftrack.collect.formats import ReadOptions, UnknownFormat, read_path, stream_path
 from perftrack.collect.formats.parsing.builders import commit_hash
-from perftrack.document import run_id
+from perftrack.document import from_document, run_id, to_document
 from perftrack.errors import PerftrackError
 from perftrack.model import Run, Testbed
 from perftrack.workflows.project import Project
@@ -23,8 +27,11 @@ _FULL_HASH = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 @dataclass(frozen=True, slots=True)
 class Imported:
+    """The runs are without their results, of which an export may have more than memory holds."""
+
     added: list[Run]  # each with its id
     known: list[Run]  # those that the store already held
+    results: int  # in the added runs
 
 
 def read_files(
@@ -34,85 +41,102 @@ def read_files(
     commit: str | None,
     testbed: str | None,
     warn: Warn,
-) -> list[Run]:
-    """Every run in the files. One broken file raises, so that nothing is stored."""
+) -> Iterator[Run]:
+    """Every run in the files, one at a time."""
     resolve = cache(project.repo.resolve) if project.repo else lambda _: None
     given = _given_commit(commit, resolve) if commit is not None else None
-    found = []
     for path in paths:
-        runs = read_path(path, options)
-        _report_warnings(runs, "standard input" if path == "-" else path, warn)
-        runs = _on_testbed(runs, testbed, path)
-        if given and len({run.commit for run in runs if not _is_before(run)} - {None}) > 1:
-            raise PerftrackError(f"{path} holds runs of several commits; leave --commit out")
-        for run in runs:
+        runs = _warning_of(
+            stream_path(path, options), "standard input" if path == "-" else path, warn, set()
+        )
+        commits: set[str] = set()
+        for run in _on_testbed(runs, testbed, path):
             if given and _is_before(run):
                 named = run.commit or resolve(f"{given}^")
             else:
                 named = given or run.commit
+                commits |= {run.commit} if run.commit else set()
+            if given and len(commits) > 1:
+                raise PerftrackError(f"{path} holds runs of several commits; leave --commit out")
             # A file may name its commit by a short hash or a tag.
             if named and not _FULL_HASH.fullmatch(named):
                 named = resolve(named) or named
-            found.append(_refiled(run, commit=named))
-    return found
+            yield _refiled(run, commit=named)
 
 
 def read_git_log(
     project: Project, path: str, options: ReadOptions, testbed: str | None, warn: Warn
-) -> list[Run]:
+) -> Iterator[Run]:
     """The runs in a file or folder at every first-parent commit that changed it."""
     repo = project.require_repo("--git-log")
-    full = Path(path).absolute()
-    commits = repo.file_history(full)
-    if not commits:
+    versions = repo.versions(Path(path).absolute())
+    if not versions:
         raise PerftrackError(
             f"no commit has changed {path}; --git-log takes a path that git tracks"
         )
     if repo.is_shallow():
         warn("this clone is shallow, so older logs are missing; `git fetch --unshallow` gets them")
-    found: list[Run] = []
-    problem = f"{path} is empty at every commit"
+    problem, found = f"{path} is empty at every commit", False
     told: set[str] = set()
-    for commit in commits:
-        label = f"{path} at {commit.hash[:7]}"
+    for commit, then in versions:
+        label = f"{path if then == versions[-1][1] else then} at {commit.hash[:7]}"
         try:
-            runs = _read_tree(repo.read_files(commit.hash, full), full, repo.root, label, options)
+            runs = _read_tree(repo.read_files(commit.hash, then), then, label, options)
         except PerftrackError as error:
             # History cannot be repaired, so one bad version must not keep the others out.
             problem = str(error)
             warn(f"left out: {error.cause if isinstance(error, UnknownFormat) else error}")
             continue
-        _report_warnings(runs, label, warn, told)
-        for run in _on_testbed(runs, testbed, label):
+        for run in _on_testbed(_warning_of(runs, label, warn, told), testbed, label):
             # A commit that the file names is preferred to the commit that added the file.
             named = run.commit and (repo.resolve(run.commit) if len(run.commit) < 40 else None)
             dated = run if run.commit or run.started else replace(run, started=commit.date)
-            found.append(_refiled(dated, commit=named or run.commit or commit.hash))
+            found = True
+            yield _refiled(dated, commit=named or run.commit or commit.hash)
     if not found:
         raise PerftrackError(problem)
-    return found
 
 
-def store_runs(project: Project, runs: Sequence[Run]) -> Imported:
-    """Store the runs that are new. Runs that differ only in warnings are the same."""
-    by_id: dict[str, list[Run]] = {}
-    for run in runs:
-        by_id.setdefault(identity := run_id(run), []).append(replace(run, id=identity))
-    stated = {run.id for run in runs}
-    done = Imported([], [])
-    with project.store(create=True) as store:
-        stored = set(store.ids())
-        for identity, same in by_id.items():
-            earlier = store.get(identity) if identity in stored and identity in stated else None
-            others = [*same[1:], *([earlier] if earlier else [])] if identity in stated else []
-            if any(_content_id(other) != _content_id(same[0]) for other in others):
-                raise PerftrackError(
-                    f"two different runs have the id {identity}; nothing was stored. To store "
-                    'both, change or remove the "id" in one document'
-                )
-            (done.known if identity in stored else done.added).append(same[0])
-        store.add_all(done.added)
-    return done
+def store_runs(project: Project, runs: Iterable[Run]) -> Imported:
+    """Store the runs that are new. Runs that differ only in warnings are the same.
+
+    They wait in a temporary file until all have been read, so that a broken input stores nothing.
+    """
+    with tempfile.SpooledTemporaryFile(32 << 20) as spool:
+
+        def load(identity: str) -> Run:
+            spool.seek(offsets[identity])
+            return from_document(pickle.load(spool))
+
+        offsets: dict[str, int] = {}
+        summaries: dict[str, tuple[Run, int]] = {}
+        stated: set[str] = set()  # ids that the input gave, which may not follow from the content
+        for run in runs:
+            document = to_document(run)
+            identity = document["id"]
+            stated |= {identity} if run.id else set()
+            if identity not in offsets:
+                offsets[identity] = spool.seek(0, io.SEEK_END)
+                pickle.dump(document, spool)
+                summaries[identity] = replace(run, id=identity, results=()), len(run.results)
+            elif identity in stated:
+                _require_same(run, load(identity))
+        with project.store(create=True) as store:
+            stored = set(store.ids())
+            for identity in stated & stored:
+                _require_same(store.get(identity, exact=True), load(identity))
+            new = [identity for identity in offsets if identity not in stored]
+            store.add_all(map(load, new))
+    known = [summaries[identity][0] for identity in offsets if identity in stored]
+    return Imported([summaries[i][0] for i in new], known, sum(summaries[i][1] for i in new))
+
+
+def _require_same(other: Run | None, run: Run) -> None:
+    if other and _content_id(other) != _content_id(run):
+        raise PerftrackError(
+            f"two different runs have the id {run.id}; nothing was stored. To store "
+            'both, change or remove the "id" in one document'
+        )
 
 
 def _content_id(run: Run) -> str:
@@ -138,34 +162,38 @@ def _given_commit(rev: str, resolve: Callable[[str], str | None]) -> str:
     raise PerftrackError(f"--commit {rev} is neither a revision that git knows here nor a hash")
 
 
-def _on_testbed(runs: list[Run], name: str | None, label: str) -> list[Run]:
+def _on_testbed(runs: Iterable[Run], name: str | None, label: str) -> Iterator[Run]:
     if name is None:
-        return runs
+        yield from runs
+        return
     if not name.strip():
         raise PerftrackError("--testbed needs a name")
-    origins: dict[tuple[str | None, str], str] = {}
-    for run in runs if len({run.testbed.name for run in runs}) > 1 else ():
-        for result in run.results:
-            origin = origins.setdefault((run.commit, result.name), run.testbed.name)
-            if origin != run.testbed.name:
+    # By commit and original testbed, the hashes of the benchmarks' names, at 8 bytes each.
+    seen: defaultdict[str | None, dict[str, array[int]]] = defaultdict(dict)
+    for run in runs:
+        names = {hash(result.name): result.name for result in run.results}
+        for origin, earlier in seen[run.commit].items():
+            if origin != run.testbed.name and (shared := names.keys() & set(earlier)):
                 raise PerftrackError(
-                    f"{label} holds {result.name} on both {origin} and {run.testbed.name}, which "
-                    "--testbed would mix; leave it out, or import each testbed's files apart"
+                    f"{label} holds {min(names[each] for each in shared)} on both {origin} and "
+                    f"{run.testbed.name}, which --testbed would mix; leave it out, or import each "
+                    "testbed's files apart"
                 )
-    return [_refiled(run, testbed=replace(run.testbed, name=name)) for run in runs]
+        seen[run.commit].setdefault(run.testbed.name, array("q")).extend(names)
+        yield _refiled(run, testbed=replace(run.testbed, name=name))
 
 
-def _report_warnings(runs: list[Run], label: str, warn: Warn, told: set[str] | None = None) -> None:
-    told = set() if told is None else told
-    for warning in (warning for run in runs for warning in run.warnings):
-        if warning not in told:
-            told.add(warning)
-            warn(f"{label}: {warning}")
+def _warning_of(runs: Iterable[Run], label: str, warn: Warn, told: set[str]) -> Iterator[Run]:
+    """Pass the runs on, and give each of their warnings once."""
+    for run in runs:
+        for warning in run.warnings:
+            if warning not in told:
+                told.add(warning)
+                warn(f"{label}: {warning}")
+        yield run
 
 
-def _read_tree(
-    files: dict[str, bytes], path: Path, root: Path, label: str, options: ReadOptions
-) -> list[Run]:
+def _read_tree(files: dict[str, bytes], path: str, label: str, options: ReadOptions) -> list[Run]:
     """Read files from a commit as they would be read from a checkout."""
     if not files:
         return []
@@ -175,5 +203,4 @@ def _read_tree(
                 target = Path(scratch, name)
                 target.parent.mkdir(parents=True, exist_ok=True)
                 target.write_bytes(content)
-        copy = Path(scratch, path.resolve().relative_to(root.resolve()))
-        return read_path(copy, options, label)
+        return read_path(Path(scratch, path), options, label)

@@ -94,3 +94,37 @@ def test_git_log_reads_a_folder_with_the_teams_patterns(repo):
         first: {"a/x": 0.001},
         second: {"a/x": 0.001, "b/x": 0.002},
     }
+
+
+def test_git_log_follows_a_file_and_a_folder_that_were_renamed(repo):
+    rows = "".join(f"other{n},1,ms\n" for n in range(9))
+    commits = [repo.commit({"old/a.csv": table(1) + rows})]
+    repo.git("mv", "old/a.csv", "old/b.csv")
+    commits.append(repo.commit({"old/b.csv": table(2) + rows}))
+    repo.git("checkout", "--quiet", "-b", "move")
+    repo.git("mv", "old", "new")
+    repo.commit({"new/b.csv": table(3) + rows})
+    repo.git("checkout", "--quiet", "main")
+    repo.git("merge", "--quiet", "--no-ff", "--no-edit", "move")
+    commits.append(repo.git("rev-parse", "HEAD"))
+    repo.perftrack("import", "--git-log", "new/b.csv")
+    assert {run.commit: outline([run])["gemm"] for run in stored(repo)} == dict(
+        zip(commits, (0.001, 0.002, 0.003), strict=True)
+    )
+    assert "3 runs already stored" in repo.perftrack("import", "--git-log", "new").stdout
+
+
+def test_key_columns_are_named_by_a_flag_or_in_a_command(repo):
+    config = 'suite = "none"\n[[command]]\nname = "e"\nrun = "cat t.csv"\nkeys = "name, fanout"\n'
+    repo.commit({"t.csv": "name,time_s,fanout\na,1,2\na,3,4\n", "perftrack.toml": config})
+    assert "--keys" in repo.perftrack("import", "t.csv", status=2).stderr
+    repo.perftrack("import", "t.csv", "--keys", "fanout")
+    repo.perftrack("run", "--processes", "1")
+    assert [outline([run]) for run in stored(repo)] == [{"a/fanout=2": 1, "a/fanout=4": 3}] * 2
+
+
+def test_a_postgresql_database_in_sql_ascii_works(cli, postgres):
+    postgres.execute("CREATE DATABASE plain ENCODING 'SQL_ASCII' LOCALE 'C' TEMPLATE template0")
+    url = postgres.url("plain")
+    cli("import", "-", "--testbed", "Größe", "--db", url, input=table(1))
+    assert cli("export", "--db", url).json()[0]["testbed"]["name"] == "Größe"

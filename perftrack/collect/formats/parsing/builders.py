@@ -12,9 +12,9 @@ from functools import lru_cache
 from statistics import median
 from typing import Any
 
-from perftrack.collect.formats.options import MAX_NAME, MAX_RESULTS, MAX_SAMPLES
+from perftrack import limits
+from perftrack.collect.formats.options import MAX_SAMPLES
 from perftrack.collect.formats.parsing.source import Source
-from perftrack.errors import PerftrackError
 from perftrack.model import TIME, UNKNOWN_TESTBED, Details, Metric, Result, Run, Status, Testbed
 from perftrack.units import Better, Unit, conversion, magnitude, parse_unit, tidy
 
@@ -184,8 +184,8 @@ class ResultBuilder:
         if series and conversion(parsed.name, series.unit) is None:
             series = self._series.get(name := f"{name} ({parsed.name})")
         if series is None:
-            if len(self._series) >= 1000:
-                raise PerftrackError(f"{self.name[:80]!r} has more than the limit of 1,000 metrics")
+            if len(self._series) >= limits.MAX_METRICS:
+                raise limits.too_many_metrics(self.name)
             series = self._series[name] = _Series(parsed.name, direction)
         return series, parsed, conversion(parsed.name, series.unit) or 1.0
 
@@ -202,10 +202,9 @@ class RunBuilder:
     def entry(self, name: str) -> ResultBuilder:
         """Get or create the benchmark of this name, for formats in which rows are repeats."""
         if (entry := self.entries.get(name)) is None:
-            if not name or len(name) > MAX_NAME:
-                raise PerftrackError(f"a benchmark's name must have 1 to {MAX_NAME:,} characters")
-            if len(self.entries) >= MAX_RESULTS:
-                raise PerftrackError(f"there are more than the limit of {MAX_RESULTS:,} benchmarks")
+            limits.check_name(name)
+            if len(self.entries) >= limits.MAX_RESULTS:
+                raise limits.too_many_results()
             entry = self.entries[name] = ResultBuilder(name, self.source)
         return entry
 

@@ -13,6 +13,7 @@ from perftrack.collect.formats.options import ReadOptions
 from perftrack.collect.formats.parsing.source import Source
 from perftrack.document import MAX_DEPTH, JsonError, JsonPath, are_plain_times, plain
 from perftrack.errors import PerftrackError
+from perftrack.limits import check_json
 
 _DECODER = json.JSONDecoder(strict=False)
 _SPACE = re.compile(r"[\s,:]*+")
@@ -108,6 +109,8 @@ class JsonNode:
 
 def parse(text: str, start: int = 0) -> tuple[Any, int]:
     """The JSON value at a position, and where it ends. Bad syntax raises JSONDecodeError."""
+    if not start:  # one line of a log; a whole file's text was checked when it was read
+        check_json(text)
     try:
         value, end = _DECODER.raw_decode(text, start)
     except RecursionError:
@@ -125,13 +128,19 @@ def parse(text: str, start: int = 0) -> tuple[Any, int]:
     raise PerftrackError(_TOO_DEEP)
 
 
+def broken_json(error: json.JSONDecodeError) -> PerftrackError:
+    cut = not error.doc[error.pos :].strip() or error.msg.startswith("Unterminated")
+    cause = "it is truncated" if cut else f"{error.msg.lower()} (column {error.colno})"
+    return PerftrackError(f"the JSON is broken: {cause}")
+
+
 def read_sibling(path: Path | None, name: str) -> JsonNode:
     """The JSON file of that name in the same folder, or nothing if it is not there."""
     if path is None or not (file := path.parent / name).is_file():
         return JsonNode(None)
     try:
         with file.open("rb") as stream:
-            return JsonNode(parse(Source(stream, name, ReadOptions()).text().lstrip())[0])
+            return JsonNode(parse(Source(stream, name, ReadOptions()).json_text().lstrip())[0])
     except json.JSONDecodeError as error:
         raise PerftrackError(f"{name} is broken at its line {error.lineno}") from None
 

@@ -15,6 +15,7 @@ import chardet
 from perftrack.collect.formats.options import MAX_BYTES, MAX_JSON_BYTES, MAX_LINE, ReadOptions
 from perftrack.collect.formats.parsing.cleaning import clean
 from perftrack.errors import PerftrackError
+from perftrack.limits import check_json
 
 _CHUNK = 1 << 18
 _ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252".split()  # noqa: SIM905
@@ -24,6 +25,7 @@ _FIGURE = re.compile(
     r"(?:\d|\b(?:nan|inf)) ?(?:[mnuµμ]?s|m?secs?|\w{0,5}seconds?)\b"
     r"|[:=] *+[\d.]++ ?(?:\w{1,8}/s(?:ec)?|[GT]FLOPS|[qf]ps)\b"
 )
+_EXPORT = re.compile(r'\s*+\[?\s*+\{\s*+"format"\s*+:\s*+"perftrack-run"')
 _HTML = re.compile(r"\s*+<(?:!doctype html|html)", re.IGNORECASE)
 
 
@@ -47,11 +49,15 @@ class Source:
         self._gzipped = stream.read(2) == b"\x1f\x8b"
         self.size = self._measure()
         # A log may be plain ASCII for megabytes before the character that shows its encoding.
-        telling = dropwhile(bytes.isascii, self._chunks())
+        telling = dropwhile(bytes.isascii, islice(self._chunks(), MAX_BYTES // _CHUNK))
         sample = b"".join(islice(telling, 2)) or next(self._chunks(), b"")
         found = chardet.detect(sample, max_bytes=2 * _CHUNK, include_encodings=_ENCODINGS)
         self._encoding = found["encoding"] or "cp1252"
-        self.head = next(self._decoded(), "")[:65536]
+        self.head = next(self.decoded(), "")[:65536]
+        # An export is read one run at a time, so it alone may be of any size.
+        self.is_export = options.format in (None, "perftrack") and is_export(self.head)
+        if self.size > MAX_BYTES and not self.is_export:
+            raise PerftrackError(too_large(" once decompressed" if self._gzipped else ""))
         self._markup = label.endswith((".html", ".htm")) or bool(_HTML.match(self.head))
 
     def warn(self, message: str) -> None:
@@ -109,23 +115,21 @@ class Source:
         """The whole input, for a format that cannot be streamed."""
         if self.size > MAX_JSON_BYTES:
             raise PerftrackError(f"the JSON is larger than the limit of {MAX_JSON_BYTES >> 20} MiB")
-        return "".join(self._decoded())
+        return "".join(self.decoded())
+
+    def json_text(self) -> str:
+        check_json(text := self.text())
+        return text
 
     def truncated(self) -> bool:
         """Whether the line last read ends the input without a line end."""
         return self.line == self.unterminated
 
     def _measure(self) -> int:
-        size = 0
+        """The size, though only a little past the limit is decompressed."""
         if self._gzipped:
-            for chunk in self._chunks():
-                if (size := size + len(chunk)) > MAX_BYTES:
-                    break
-        else:
-            size = self._stream.seek(0, io.SEEK_END)
-        if size > MAX_BYTES:
-            raise PerftrackError(too_large(" once decompressed" if self._gzipped else ""))
-        return size
+            return sum(map(len, islice(self._chunks(), MAX_BYTES // _CHUNK + 1)))
+        return self._stream.seek(0, io.SEEK_END)
 
     def _chunks(self) -> Iterator[bytes]:
         self._stream.seek(0)
@@ -147,7 +151,7 @@ class Source:
             raise PerftrackError(f"the gzip data is damaged: {error}") from None
         yield bytes(chunk)
 
-    def _decoded(self) -> Iterator[str]:
+    def decoded(self) -> Iterator[str]:
         decoder = io.IncrementalNewlineDecoder(
             codecs.getincrementaldecoder(self._encoding)("replace"), translate=True
         )
@@ -159,7 +163,7 @@ class Source:
     def _blocks(self) -> Iterator[str]:
         unfinished: list[str] = []
         held = count = 0
-        for text in self._decoded():
+        for text in self.decoded():
             whole, line_end, rest = text.rpartition("\n")
             if held + (text.index("\n") if line_end else len(text)) > MAX_LINE:
                 self.line = count + 1
@@ -174,6 +178,10 @@ class Source:
         if clean(last, markup=False).strip():  # a last reset of the colours is no line
             self.unterminated = 0 if self.options.whole else count + 1
             yield last
+
+
+def is_export(head: str) -> bool:
+    return _EXPORT.match(head) is not None
 
 
 def too_large(when: str = "") -> str:

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from operator import itemgetter
 from typing import cast, get_args
 
-from perftrack.collect.formats.options import MAX_RESULTS
 from perftrack.collect.formats.parsing.builders import ResultBuilder, RunBuilder, commit_hash
 from perftrack.collect.formats.parsing.delimited import is_blank
 from perftrack.collect.formats.parsing.numbers import (
@@ -25,6 +24,7 @@ from perftrack.collect.formats.parsing.table_columns import (
 from perftrack.collect.formats.parsing.table_layout import TableFinder, TableLayout
 from perftrack.document import COMMIT
 from perftrack.errors import PerftrackError
+from perftrack.limits import MAX_RESULTS
 from perftrack.model import UNKNOWN_TESTBED, Run, Status, Testbed
 from perftrack.units import Better, parse_unit
 

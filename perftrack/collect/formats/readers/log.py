@@ -40,10 +40,7 @@ class _Timing:
 def read_text(source: Source) -> list[Run]:
     results = RunBuilder(source)
     for timing in _timings(source):
-        try:
-            _add(timing, results)
-        except PerftrackError as error:
-            source.warn(f"line {source.line} was left out: {error}")
+        _add(timing, results)
     return results.runs()
 
 
@@ -54,11 +51,15 @@ def _add(timing: _Timing, results: RunBuilder) -> None:
         return
     text, unit = statistics.pop(centres[0])
     numbers = NumberParser(results.source.options.decimal)
-    spread = {
-        key: numbers.read(other)[0] * (conversion(its_unit, unit) or 1)
-        for key, (other, its_unit) in statistics.items()
-    }
-    value = numbers.read(text)[0] if "," in text else float(text)
+    try:
+        spread = {
+            key: numbers.read(other)[0] * (conversion(its_unit, unit) or 1)
+            for key, (other, its_unit) in statistics.items()
+        }
+        value = numbers.read(text)[0] if "," in text else float(text)
+    except PerftrackError as error:
+        results.source.warn(f"line {results.source.line} was left out: {error}")
+        return
     entry = results.add_logged(timing.name, value, unit, spread)
     if "." in text:  # a whole number may be exact
         entry.set_resolution(text, unit)
