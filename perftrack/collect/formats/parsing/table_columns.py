@@ -86,6 +86,7 @@ class ColumnRoles:
     spreads: list[ValueColumn] = field(default_factory=list)
     work: dict[str, int] = field(default_factory=dict)
     others: list[int] = field(default_factory=list)  # neither figures nor known: perhaps keys
+    ambiguous: list[int] = field(default_factory=list)  # others that may be figures
     counters: list[int] = field(default_factory=list)  # columns that count repeats
 
 
@@ -138,6 +139,8 @@ def choose_keys(
     """The columns that belong in a name, and the columns of numbers that go unused."""
     if named:
         return [i for i in columns.others if label_of(header[i]) in map(label_of, named)], []
+    for index in columns.ambiguous:
+        raise _ambiguous(header, [other for other in columns.others if other < index], index)
     # In the plain table, rows of one name are samples unless a column tells them apart.
     plain = "name" in columns.roles and "unit" in columns.roles
     first_value = min(measure.index for measure in columns.measures)
@@ -270,24 +273,27 @@ def _unnamed(
     """Where no heading says what is measured: the columns of numbers after the keys."""
     chosen: list[int] = []
     numeric = [index for index in columns.others if _is_numeric(rows, index)]
+    settings = [index for index in numeric if _SETTINGS.issuperset(_split(header[index]))]
     for index in numeric:
         before = [
-            *columns.roles.values(),
-            *columns.counters,
-            *(i for i in columns.others if i < index),
+            index for index in columns.others[: columns.others.index(index)] if index not in chosen
         ]
+        told_apart = _distinct(rows, [*columns.roles.values(), *columns.counters, *before]) == len(
+            rows
+        )
+        first = "name" not in columns.roles and index == columns.others[0]
         if keys:
             is_key = label_of(header[index]) in map(label_of, keys)
-        elif "name" not in columns.roles and index == columns.others[0]:
-            is_key = True
         elif not chosen and index == numeric[-1]:
-            is_key = False
-        elif _SETTINGS.issuperset(_split(header[index])):
-            is_key = _is_whole(rows, index) or (not chosen and _recurs(rows, index))
-        elif chosen or _distinct(rows, before) == len(rows) or not _is_whole(rows, index):
-            is_key = False
-        elif not (is_key := _recurs(rows, index)):
-            raise _ambiguous(header, [i for i in columns.others if i < index], index)
+            is_key = first
+        elif index in settings:
+            is_key = first or _is_whole(rows, index) or (not chosen and _recurs(rows, index))
+        elif first and (not settings or _is_whole(rows, index)):
+            is_key = True
+            columns.ambiguous += [] if _is_whole(rows, index) or _recurs(rows, index) else [index]
+        else:
+            is_key = not (first or chosen or told_apart) and _is_whole(rows, index)
+            columns.ambiguous += [index] if is_key and not _recurs(rows, index) else []
         chosen += [] if is_key else [index]
     columns.others = [index for index in columns.others if index not in chosen]
     return [ValueColumn(index, header[index].strip()) for index in chosen]

@@ -14,7 +14,6 @@ from perftrack.collect.formats.parsing.delimited import (
 from perftrack.collect.formats.parsing.json_node import JsonNode
 from perftrack.collect.formats.parsing.numbers import parse_value
 from perftrack.collect.formats.parsing.source import Source
-from perftrack.errors import PerftrackError
 from perftrack.model import Run
 from perftrack.units import parse_unit
 
@@ -183,4 +182,4 @@ def _csv_row(row: dict[str, str], delimiter: str, table: _Rows) -> None:
     elif unit.kind == "time":
         table.unmarked(name, unit.convert(parse_value(row.get("real_time", ""), delimiter)))
     else:
-        raise PerftrackError(f"{unit.name[:20]!r} is not a unit of time")
+        table.results.source.leave_unread()

@@ -18,7 +18,7 @@ from perftrack.collect.formats.parsing.numbers import canonical_number, parse_nu
 from perftrack.collect.formats.parsing.source import Source
 from perftrack.model import Run
 
-_HEADING = re.compile(r"\| *+test *+\| *+t/s *+\|?$", re.MULTILINE)
+_HEADING = re.compile(r"\| *+test *+\| *+t/s *+\|?[ \t]*+$", re.MULTILINE)
 _TEST = re.compile(r"\b(?:pp|tg) ?\d")
 _CSV_HEADINGS = ("n_prompt", "n_gen", "avg_ts", "model_type")
 # The fields of a record that are no setting of the test.
@@ -71,7 +71,7 @@ def _records(source: Source) -> Iterator[JsonNode]:
                 "stddev_ts",
             ):
                 row[key] = parse_number(row.get(key, ""), delimiter)
-            yield from [JsonNode(row)] if row["n_prompt"] is not None else []
+            yield from [JsonNode(row)] if row["model_type"] and row["n_gen"] is not None else []
 
 
 def _from_records(records: list[JsonNode], source: Source) -> list[Run]:
@@ -107,7 +107,7 @@ def _settings(record: JsonNode) -> dict[str, str]:
     found = {}
     for key, value in record.fields().items():
         if not _NOT_A_SETTING.fullmatch(key):
-            text = str(int(value) if isinstance(value, bool) else value)
+            text = canonical_number(str(int(value) if isinstance(value, bool) else value), None)
             text = re.split(r"[/\\]", text)[-1] if key == "model_filename" else text
             found[_COLUMNS.get(key, key)] = text
     return found

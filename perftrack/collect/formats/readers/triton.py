@@ -49,7 +49,7 @@ def _tables(source: Source) -> Iterator[tuple[str, str, list[str]]]:
         opens = title.endswith(":") and line.split()[:1] == ["0"]
         if (opens or (rows and _ROW.match(line))) and len(rows) < _MOST_ROWS:
             source.claim()
-            rows += [] if source.truncated() else [line]
+            rows += [] if source.truncated() and len(line) != len(heading) else [line]
             continue
         if rows:
             yield title[:-1].strip(), heading, rows

@@ -191,6 +191,8 @@ def test_a_column_that_could_be_either_needs_its_keys_named():
         read(text)
     assert outline(read(text, keys=("Fanout",))) == {"sort/fanout=2": 1, "sort/fanout=4": 3}
     assert outline(read(text, keys=("name",))) == {"sort": 2}
+    with pytest.raises(PerftrackError, match="--keys"):
+        read("cuBLAS,Triton\n17.1,4.5\n30.8,9.5\n", unit="TFLOPS")
     with pytest.raises(PerftrackError, match="--keys names 'fan', but no column"):
         read(text, keys=("fan",))
 
