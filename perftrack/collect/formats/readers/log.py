@@ -5,7 +5,6 @@ way is reported as unread, so that none is dropped in silence.
 """
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from perftrack.collect.formats.parsing import labels
@@ -26,6 +25,7 @@ _TIME = re.compile(
     rf"(?: ?(?:\(|\(?(?:±|\+/?-) ?)(?P<deviation>{NUMBER}) ?(?P<its_unit>{_UNIT})\)?)?"
 )
 _DICTIONARY = re.compile(r"(?:([^{}:]{1,100}): *+)?\{('(?:mean|median|std|min|max)': [^{}]*+)\}")
+_PLAIN = re.compile(r"[0-9]{1,30}+\.[0-9]{1,30}+")
 _TABLE = re.compile(r"Operator +Timing +Performance")
 _ROW = re.compile(rf"(\S.{{0,80}}?) ++({NUMBER}) ++{NUMBER}")
 _SETTING_GOES_ON = re.compile(r"[^,;|:=]*+[:=]")
@@ -39,8 +39,23 @@ class _Timing:
 
 def read_text(source: Source) -> list[Run]:
     results = RunBuilder(source)
-    for timing in _timings(source):
-        _add(timing, results)
+    known: dict[tuple[str, str], str] = {}  # the name for the text around a line's only time
+    in_table = False
+    for line in source.lines():
+        text = line.strip()
+        before, value, unit = parts if len(parts := text.rsplit(" ", 2)) == 3 else ("", "", "")
+        # The fast path: most lines of a long log repeat an earlier one but for their time.
+        if (name := known.get((before, unit))) and _PLAIN.fullmatch(value):
+            results.add_logged(name, float(value), unit).set_resolution(value, unit)
+            continue
+        row = _ROW.fullmatch(text) if in_table else None
+        in_table = bool(row) or (text.startswith("Operator") and bool(_TABLE.fullmatch(text)))
+        timings = _timings(text, row, source)
+        alone = [timing.statistics for timing in timings] == [{"": (value, unit)}]
+        if alone and len(known) < 10_000 and source.line not in source.unread:
+            known[before, unit] = timings[0].name
+        for timing in timings:
+            _add(timing, results)
     return results.runs()
 
 
@@ -65,24 +80,19 @@ def _add(timing: _Timing, results: RunBuilder) -> None:
         entry.set_resolution(text, unit)
 
 
-def _timings(source: Source) -> Iterator[_Timing]:
-    in_table = False
-    for line in source.lines():
-        text = line.strip()
-        row = _ROW.fullmatch(text) if in_table else None
-        in_table = bool(row) or (text.startswith("Operator") and bool(_TABLE.fullmatch(text)))
-        if row:
-            yield _Timing(f"Timing/{' '.join(row[1].split())}", {"": (row[2], "")})
-        elif source.is_claimed() or labels.is_progress(text):
-            continue
-        elif len(text) > _LONGEST_LINE:
-            source.skip(text)
-        elif text.endswith("}") and (found := _DICTIONARY.fullmatch(text)):
-            figures = re.findall(rf"'(\w+)': (?:np\.float\d\d\()?({NUMBER})", found[2])
-            name = " ".join((found[1] or "time").split())
-            yield _Timing(name, {key: (figure, "") for key, figure in figures})
-        else:
-            yield from _on_line(labels.without_prefix(text), source)
+def _timings(text: str, row: re.Match[str] | None, source: Source) -> list[_Timing]:
+    if row:
+        return [_Timing(f"Timing/{' '.join(row[1].split())}", {"": (row[2], "")})]
+    if source.is_claimed() or labels.is_progress(text):
+        return []
+    if len(text) > _LONGEST_LINE:
+        source.skip(text)
+        return []
+    if text.endswith("}") and (found := _DICTIONARY.fullmatch(text)):
+        figures = re.findall(rf"'(\w+)': (?:np\.float\d\d\()?({NUMBER})", found[2])
+        name = " ".join((found[1] or "time").split())
+        return [_Timing(name, {key: (figure, "") for key, figure in figures})]
+    return _on_line(labels.without_prefix(text), source)
 
 
 def _on_line(text: str, source: Source) -> list[_Timing]:
