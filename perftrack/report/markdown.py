@@ -14,14 +14,17 @@ _HEADER = (
     "|---|--:|--:|--:|--:|---|---|"
 )
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
-# An underscore inside a word is no emphasis. A forge makes links of @name, #1, :smile: and URLs.
-_MARKUP = re.compile(r"[&<>\\`*\[\]|~$@#]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.")
+# An underscore inside a word is no emphasis.
+_MARKUP = re.compile(r"[&<>\\`*\[\]|~$@#]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)")
+# GitHub finds @name, #1, GH-1, :smile: and URLs in the rendered text, where a backslash is gone.
+_LINK_START = re.compile(r"@(?=\w)|(?:#|\b[Gg][Hh]-)(?=\d)|:(?=//|[a-z0-9_+-]++:)|\bwww(?=\.)")
 
 
 def escape(text: str, most: int = 300) -> str:
-    """Text that Markdown shows as it is, in a table's cell too."""
-    shown = wording.clip(wording.one_line(text), most)
-    return _MARKUP.sub(lambda mark: _ENTITIES.get(mark[0], "\\" + mark[0]), shown)
+    """Text that Markdown shows as it is, in a table's cell too, and that mentions nobody."""
+    shown = _LINK_START.sub("\\g<0>\u200b", wording.clip(wording.one_line(text), most))
+    escaped = _MARKUP.sub(lambda mark: _ENTITIES.get(mark[0], "\\" + mark[0]), shown)
+    return escaped.replace("\u200b", "&ZeroWidthSpace;")
 
 
 def render_markdown(comparison: Comparison) -> str:
