@@ -1,5 +1,6 @@
 """Choosing the fastest way in which a vendor library does a benchmark's work."""
 
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from statistics import median
@@ -65,6 +66,10 @@ def _error(output: Any, expected: Any) -> float:
 
 def _reason(problem: Exception) -> str:
     if isinstance(problem, ModuleNotFoundError) and problem.name == "torch":
-        return "PyTorch is not installed; get it with: pip install torch"
+        beside = "beside the extra cuda12, add 'cuda-bindings<13' to that"
+        return f"PyTorch is not installed; get it with: pip install torch ({beside})"
+    torch = sys.modules.get("torch")
+    if torch and "cupy" in sys.modules and torch.version.cuda and not torch.cuda.is_available():
+        return f"PyTorch is for CUDA {torch.version.cuda}, and sees no GPU; run `perftrack doctor`"
     text = str(problem).strip().partition("\n")[0]
     return text if isinstance(problem, Skip) else f"{type(problem).__name__}: {text}"

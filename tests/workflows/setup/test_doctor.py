@@ -8,6 +8,7 @@ import pytest
 
 from perftrack.collect.machine.gpu import Gpu
 from perftrack.store import Store
+from perftrack.workflows.setup.doctor.cuda_packages import examine_cuda_packages
 from perftrack.workflows.setup.doctor.gpu import examine_gpu
 from perftrack.workflows.setup.doctor.noise import examine_noise
 from tests.postgres import PASSWORD
@@ -147,3 +148,24 @@ def test_what_disturbs_a_gpu_is_named(monkeypatch, readings, said):
     assert "H100" in card.text and "570.1, for CUDA up to 12.8" in driver.text
     (finding,) = found(**readings)[2:]
     assert said in finding.text and finding.remedy
+
+
+@pytest.mark.parametrize(
+    ("bindings", "torch", "levels"),
+    [
+        ("12.9.4", "2.10.0\nRequires-Dist: nvidia-cublas-cu12==12.8.4.1", []),
+        ("12.9.4", "2.11.0+cpu", []),
+        ("12.9.4", "2.11.0+cu130", ["warning"]),
+        ("13.0.3", "2.11.0\nRequires-Dist: cuda-bindings<14,>=13.0.3", ["error", "warning"]),
+    ],
+)
+def test_packages_for_two_versions_of_cuda_are_found(monkeypatch, folder, bindings, torch, levels):
+    installed = {"cupy_cuda12x": "14.0", "cuda_bindings": bindings, "torch": torch}
+    folder.write(
+        {f"{n}-1.dist-info/METADATA": f"Name: {n}\nVersion: {v}\n" for n, v in installed.items()}
+    )
+    with monkeypatch.context() as patched:
+        patched.setattr(sys, "path", [str(folder.path)])
+        found = list(examine_cuda_packages())
+    assert [each.level for each in found] == levels
+    assert all("pip install 'cuda-bindings==12.*' torch" in each.remedy for each in found)

@@ -14,6 +14,7 @@ from perftrack.kernels.cpu.cores import usable_cores
 from perftrack.workflows.measure.request import Request, chosen_testbed
 from perftrack.workflows.project import Project
 from perftrack.workflows.setup.doctor.compilers import examine_compilers
+from perftrack.workflows.setup.doctor.cuda_packages import examine_cuda_packages
 from perftrack.workflows.setup.doctor.diagnosis import Diagnosis
 from perftrack.workflows.setup.doctor.gpu import examine_gpu, without_gpu
 from perftrack.workflows.setup.doctor.noise import examine_noise
@@ -35,6 +36,7 @@ def examine(db: str | None) -> Iterator[Diagnosis]:
     except NoGpu as reason:
         found = [without_gpu(str(reason), needed=suite == "cuda")]
     yield from (finding for finding in found if finding.topic != "noise")
+    yield from examine_cuda_packages()
     backend = {"auto": "cuda" if gpu else "cpu", "none": None}.get(suite, suite)
     yield from examine_compilers(backend)
     own = facts.testbed_name(None if backend == "cpu" else gpu)

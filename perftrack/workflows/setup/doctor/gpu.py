@@ -2,10 +2,10 @@
 
 import shutil
 from collections.abc import Callable, Iterator
-from importlib import metadata
 from typing import Any
 
 from perftrack.collect.machine.gpu import Gpu, conditions, nvml_session
+from perftrack.workflows.setup.doctor.cuda_packages import cupy_versions
 from perftrack.workflows.setup.doctor.diagnosis import Diagnosis
 
 _SUITE_NEEDS = (8, 0)
@@ -52,7 +52,7 @@ def _driver(gpu: Gpu, cuda: int | None) -> Diagnosis:
     if not cuda:
         return Diagnosis("driver", gpu.driver)
     text = f"{gpu.driver}, for CUDA up to {cuda // 1000}.{cuda % 1000 // 10}"
-    installed = [n for n in (12, 13) if any(metadata.distributions(name=f"cupy-cuda{n}x"))]
+    installed = cupy_versions()
     if len(installed) > 1:
         remedy = "uninstall cupy-cuda12x and cupy-cuda13x, then install one extra again"
         return Diagnosis("driver", f"{text}; two builds of CuPy are installed", "warning", remedy)
