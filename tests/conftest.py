@@ -214,6 +214,15 @@ def valgrind(monkeypatch):
         absent("Valgrind is not installed; run tests/fetch_services.sh")
 
 
+@pytest.fixture
+def git_lfs(monkeypatch):
+    monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{ROOT}/.venv/services/git-lfs/bin")
+    monkeypatch.setenv("GIT_TERMINAL_PROMPT", "0")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    if not shutil.which("git-lfs"):
+        pytest.skip("Git LFS is not installed; run tests/fetch_services.sh")
+
+
 @pytest.fixture(params=["sqlite", "postgresql"])
 def store_url(request, tmp_path):
     """Where no store is yet, on each kind of database in turn."""

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs the programs that the tests drive, if this machine lacks them: PostgreSQL, Chromium,
-# Valgrind and actionlint.
+# Valgrind, Git LFS and actionlint.
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -49,5 +49,7 @@ has_postgres || from_debian postgresql || from_conda_forge postgresql || missing
 has_chromium || from_debian chromium || missing Chromium
 has valgrind || has .venv/services/valgrind/bin/valgrind || from_debian valgrind ||
     from_conda_forge valgrind || missing Valgrind
+has git-lfs || has .venv/services/git-lfs/bin/git-lfs || from_conda_forge git-lfs ||
+    from_debian git-lfs || echo "Git LFS could not be installed, so its tests will be skipped" >&2
 has actionlint || has .venv/services/actionlint/bin/actionlint || from_conda_forge actionlint ||
     echo "actionlint could not be installed, so its tests will be skipped" >&2

@@ -13,6 +13,9 @@ from typing import Any
 from perftrack.credentials import conceal
 from perftrack.errors import PerftrackError
 
+# git asks this only about GitHub's own server, and the token stays off every command line.
+_TOKEN_HELPER = '!f() { echo username=x-access-token; echo "password=$GITHUB_TOKEN"; }; f'
+
 
 class GitError(PerftrackError):
     """git failed; the message is its own."""
@@ -67,6 +70,21 @@ def git_answer(folder: Path, *args: str) -> str | None:
 def git_paths(folder: Path, *args: str) -> list[str]:
     """The entries of a command that was given `-z`."""
     return [os.fsdecode(entry) for entry in git_bytes(folder, *args).split(b"\0") if entry]
+
+
+def with_settings(*settings: str) -> dict[str, str]:
+    """The environment that gives `KEY=VALUE` settings to git and to the programs that it starts."""
+    quoted = ["'" + setting.replace("'", r"'\''") + "'" for setting in settings]
+    inherited = os.environ.get("GIT_CONFIG_PARAMETERS", "")
+    return {"GIT_CONFIG_PARAMETERS": " ".join([inherited, *quoted]).strip()}
+
+
+def job_credentials() -> list[str]:
+    """The settings with which git uses a GitHub job's token, where the step was given one."""
+    if not (os.environ.get("GITHUB_TOKEN") and (server := os.environ.get("GITHUB_SERVER_URL"))):
+        return []
+    # The empty value drops other helpers, which might save the token.
+    return [f"credential.{server}.helper={helper}" for helper in ("", _TOKEN_HELPER)]
 
 
 def _input(data: bytes | None) -> Any:

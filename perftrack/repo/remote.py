@@ -1,15 +1,19 @@
 """Fetch from and push to a remote. The index, working tree and branches are not touched."""
 
-import os
 import re
 from contextlib import suppress
 from pathlib import Path
 
-from perftrack.repo.command import GitError, git_answer, git_bytes, git_text
+from perftrack.repo.command import (
+    GitError,
+    git_answer,
+    git_bytes,
+    git_text,
+    job_credentials,
+    with_settings,
+)
 from perftrack.repo.repository import Repository
 
-# git asks this only about GitHub's own server, and the token stays off every command line.
-_TOKEN_HELPER = '!f() { echo username=x-access-token; echo "password=$GITHUB_TOKEN"; }; f'
 _ONLY_OBJECTS = ("--no-tags", "--no-recurse-submodules", "--no-auto-gc", "--no-write-fetch-head")
 
 
@@ -62,13 +66,7 @@ class Remote:
                 (self.repo.common_dir / f"{ref}.lock").unlink()
 
     def _git(self, *args: str) -> str:
-        settings = ["core.filesRefLockTimeout=1000"]
-        if os.environ.get("GITHUB_TOKEN") and (server := os.environ.get("GITHUB_SERVER_URL")):
-            # The empty value drops other helpers, which might save the token.
-            settings += [f"credential.{server}.helper={helper}" for helper in ("", _TOKEN_HELPER)]
-        quoted = ["'" + setting.replace("'", r"'\''") + "'" for setting in settings]
-        inherited = os.environ.get("GIT_CONFIG_PARAMETERS", "")
-        env = {"GIT_CONFIG_PARAMETERS": " ".join([inherited, *quoted]).strip()}
+        env = with_settings("core.filesRefLockTimeout=1000", *job_credentials())
         return git_bytes(self.repo.root, *args, env=env, detach=self._detach).decode(
             errors="replace"
         )

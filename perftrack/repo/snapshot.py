@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from perftrack.repo.command import git_bytes, git_paths
+from perftrack.repo import lfs
+from perftrack.repo.command import git_bytes, git_paths, with_settings
 from perftrack.repo.repository import Repository
-
-_PLAIN = {"GIT_CONFIG_PARAMETERS": f"'core.hooksPath={os.devnull}' 'submodule.recurse=false'"}
+from perftrack.repo.worktrees import PLAIN_CHECKOUT
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,7 @@ class _PackedCommit:
     path: str
     commit: str
     pack: bytes
+    large_files: dict[str, bytes]  # the content of what Git LFS stores, by path
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,17 @@ class Snapshot:
             git_bytes(folder, "init", "--quiet", "--template=", env=algorithm)
             (folder / ".git/shallow").write_text(f"{part.commit}\n")
             git_bytes(folder, "index-pack", "--stdin", stdin=part.pack)
-            git_bytes(folder, "checkout", "--quiet", "--detach", part.commit, env=_PLAIN)
+            git_bytes(
+                folder,
+                "checkout",
+                "--quiet",
+                "--detach",
+                part.commit,
+                env=with_settings(*PLAIN_CHECKOUT),
+            )
+            for name, content in part.large_files.items():
+                (folder / name).write_bytes(content)
+            lfs.mark_unchanged(folder, list(part.large_files))
         for edit in self.edits:
             path = root / edit.path
             path.unlink(missing_ok=True)
@@ -58,8 +69,8 @@ class Snapshot:
 
 
 def of_commit(repo: Repository, commit: str) -> Snapshot:
-    if not repo.read_files(commit, ".gitmodules"):
-        return Snapshot((_part(repo.root, ".", commit),))
+    if not (repo.read_files(commit, ".gitmodules") or lfs.is_used(repo.root, commit)):
+        return Snapshot((_part(repo.root, ".", commit, []),))
     with repo.worktree(commit) as root:
         return Snapshot(tuple(_parts(root, ".", commit)))
 
@@ -78,7 +89,7 @@ def of_checkout(repo: Repository, head: str) -> Snapshot:
 
 
 def _parts(root: Path, path: str, commit: str) -> Iterator[_PackedCommit]:
-    yield _part(root, path, commit)
+    yield _part(root, path, commit, lfs.tracked(root / path))
     for entry in git_paths(root / path, "ls-tree", "-r", "-z", commit):
         facts, name = entry.split("\t", 1)
         _, kind, inner = facts.split()
@@ -86,7 +97,9 @@ def _parts(root: Path, path: str, commit: str) -> Iterator[_PackedCommit]:
             yield from _parts(root, f"{path}/{name}", inner)
 
 
-def _part(root: Path, path: str, commit: str) -> _PackedCommit:
+def _part(root: Path, path: str, commit: str, large: list[str]) -> _PackedCommit:
     objects = git_bytes(root / path, "rev-list", "--objects", "--no-walk", commit, "--")
     pack = git_bytes(root / path, "pack-objects", "--quiet", "--stdout", stdin=objects)
-    return _PackedCommit(path, commit, pack)
+    files = {name: root / path / name for name in large}
+    contents = {name: file.read_bytes() for name, file in files.items() if not file.is_symlink()}
+    return _PackedCommit(path, commit, pack, contents)

@@ -14,15 +14,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from perftrack.repo.command import GitError, git_answer, git_bytes, git_paths
+from perftrack.repo import lfs
+from perftrack.repo.command import GitError, git_answer, git_bytes, git_paths, with_settings
 
 _PREFIX = "perftrack-worktree-"
 
 # The user's hooks are for their own checkouts, and a sparse one may lack what a build needs.
-_PLAIN = {
-    "GIT_CONFIG_PARAMETERS": f"'core.hooksPath={os.devnull}' 'core.sparseCheckout=false' "
-    "'submodule.recurse=false'"
-}
+PLAIN_CHECKOUT = (
+    f"core.hooksPath={os.devnull}",
+    "core.sparseCheckout=false",
+    "submodule.recurse=false",
+    *lfs.NO_FILTER,
+)
 
 
 @contextmanager
@@ -44,7 +47,10 @@ def temporary(root: Path, common_dir: Path, commit: str) -> Iterator[Path]:
                 raise GitError(f"cannot check out {commit[:7]}: {error}") from None
             with _worktree_lock(common_dir):
                 git_bytes(root, "worktree", "add", "--detach", "--no-checkout", str(folder), commit)
-            git_bytes(folder, "reset", "--quiet", "--hard", commit, env=_PLAIN)
+            git_bytes(
+                folder, "reset", "--quiet", "--hard", commit, env=with_settings(*PLAIN_CHECKOUT)
+            )
+            lfs.fill(folder, commit, common_dir)
             _fill_submodules(folder, root, common_dir)
             yield folder
         finally:
@@ -94,6 +100,7 @@ def _fill_submodules(folder: Path, checkout: Path, git_dir: Path) -> None:
             origin = checkout / path / found if found else origin
         if (origin / "objects").is_dir():
             _checkout_from(folder / path, origin.resolve(), commit)
+            lfs.fill(folder / path, commit, origin.resolve())
             _fill_submodules(folder / path, checkout / path, origin)
         elif not (checkout / path).is_dir():
             # Removed since this commit. One that the user merely left empty stays empty.
@@ -116,4 +123,4 @@ def _checkout_from(folder: Path, origin: Path, commit: str) -> None:
     if not git_answer(folder, "cat-file", "-t", commit):
         url = git_answer(folder, "config", "-f", str(origin / "config"), "remote.origin.url")
         git_bytes(folder, "fetch", "--quiet", "--depth=1", "--", url or "origin", commit)
-    git_bytes(folder, "checkout", "--quiet", "--detach", commit, env=_PLAIN)
+    git_bytes(folder, "checkout", "--quiet", "--detach", commit, env=with_settings(*PLAIN_CHECKOUT))

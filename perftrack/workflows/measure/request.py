@@ -19,6 +19,7 @@ from perftrack.collect.settings import (
 )
 from perftrack.config import FILE_NAME, Config, Suite, load_config
 from perftrack.errors import PerftrackError
+from perftrack.repo import lfs
 from perftrack.workflows.project import Project
 
 
@@ -44,6 +45,7 @@ def current_checkout(project: Project) -> Checkout:
         return Checkout(project.root, project.root, project.config, None)
     head = repo.head()
     repo.sweep_worktrees()
+    lfs.pull(repo.root)
     return Checkout(
         project.root, project.root, project.config, head, repo.branch(), tuple(repo.uncommitted())
     )
@@ -147,6 +149,8 @@ def announce(checkout: Checkout, settings: Settings, progress: Progress) -> None
             "the installed suite tracks the driver, compiler and machine, not this repository's "
             "commits; `perftrack init --copy-suite` makes it yours"
         )
+    if checkout.commit and (left := lfs.pointers(checkout.root)):
+        progress.say(f"warning: {min(left)} is a Git LFS pointer; its content needs `git lfs pull`")
     if paths := checkout.uncommitted:
         more = f" and {len(paths) - 1} more" if len(paths) > 1 else ""
         progress.say(f"the tree is dirty ({paths[0]}{more}), so this run stays out of trends")

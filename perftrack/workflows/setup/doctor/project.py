@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from perftrack.errors import PerftrackError
-from perftrack.repo import GitError
+from perftrack.repo import GitError, lfs
 from perftrack.repo.command import git_text
 from perftrack.workflows.exchange.sync import BRANCH
 from perftrack.workflows.project import STATE_DIR, Project
@@ -39,6 +39,9 @@ def examine_git(project: Project) -> Iterator[Diagnosis]:
         more = f" and {len(dirty) - 1} more" if len(dirty) > 1 else ""
         text = f"the tree is dirty ({dirty[0]}{more}), so runs stay out of trends"
         yield Diagnosis("git", text, "warning", "commit, or use: perftrack run --commit HEAD")
+    if left := lfs.pointers(repo.root):
+        remedy = "git lfs pull" if lfs.is_installed(repo.root) else "install git-lfs"
+        yield Diagnosis("git", f"{min(left)} is only a Git LFS pointer", "warning", remedy)
     if repo.is_shallow():
         text = "the clone is shallow, so trends and merge bases are cut short"
         yield Diagnosis("git", text, "warning", "git fetch --unshallow")
