@@ -4,6 +4,7 @@ name: perftrack
 
 on:
   pull_request:
+  merge_group:
   push:
     branches: ["main"]
 
@@ -12,29 +13,31 @@ permissions: {}
 jobs:
   # Measures the pull request beside its merge base, and fails if anything regressed or broke.
   compare:
-    if: github.event_name == 'pull_request'
+    if: github.event_name != 'push'
     # Forks stay on hosted runners. One can edit this, so also require approval for their workflows.
     runs-on: >-
-      ${{ github.event.pull_request.head.repo.full_name == github.repository
+      ${{ (github.event_name == 'merge_group'
+      || github.event.pull_request.head.repo.full_name == github.repository)
       && vars.PERFTRACK_RUNNER || 'ubuntu-latest' }}
     permissions:
       contents: read
     concurrency:
-      group: perftrack-${{ github.event.pull_request.number }}
+      group: perftrack-${{ github.event.pull_request.number || github.ref }}
       cancel-in-progress: true
     steps:
       - uses: actions/checkout@v6
         with:
-          ref: ${{ github.event.pull_request.head.sha }}
+          ref: ${{ github.event.pull_request.head.sha || github.sha }}
           fetch-depth: 0
           submodules: recursive
           persist-credentials: false
       - uses: actions/setup-python@v6
+        if: runner.environment == 'github-hosted'  # it has builds for Ubuntu only
         with:
           python-version: "3.11"
       - name: Install
         run: |
-          python -m venv "$RUNNER_TEMP/venv"
+          python3 -m venv "$RUNNER_TEMP/venv"
           echo "$RUNNER_TEMP/venv/bin" >> "$GITHUB_PATH"
           "$RUNNER_TEMP/venv/bin/pip" install ".${CUDA:+[$CUDA]}"
         env:
@@ -53,6 +56,7 @@ jobs:
     runs-on: ${{ vars.PERFTRACK_RUNNER || 'ubuntu-latest' }}
     permissions:
       contents: write
+    concurrency: perftrack-record  # so that two jobs do not measure the same commits
     steps:
       - uses: actions/checkout@v6
         with:
@@ -60,11 +64,12 @@ jobs:
           submodules: recursive
           persist-credentials: false
       - uses: actions/setup-python@v6
+        if: runner.environment == 'github-hosted'  # it has builds for Ubuntu only
         with:
           python-version: "3.11"
       - name: Install
         run: |
-          python -m venv "$RUNNER_TEMP/venv"
+          python3 -m venv "$RUNNER_TEMP/venv"
           echo "$RUNNER_TEMP/venv/bin" >> "$GITHUB_PATH"
           "$RUNNER_TEMP/venv/bin/pip" install ".${CUDA:+[$CUDA]}"
         env:
@@ -73,8 +78,8 @@ jobs:
         run: perftrack sync --no-push
         env:
           GITHUB_TOKEN: ${{ github.token }}
-      - name: Measure the pushed commits
-        run: perftrack backfill
+      - name: Measure the commits that have no run
+        run: perftrack backfill --recent 20
       - name: Send the new runs
         if: always()
         run: perftrack sync
@@ -100,11 +105,12 @@ jobs:
           fetch-depth: 0
           persist-credentials: false
       - uses: actions/setup-python@v6
+        if: runner.environment == 'github-hosted'  # it has builds for Ubuntu only
         with:
           python-version: "3.11"
       - name: Install
         run: |
-          python -m venv "$RUNNER_TEMP/venv"
+          python3 -m venv "$RUNNER_TEMP/venv"
           echo "$RUNNER_TEMP/venv/bin" >> "$GITHUB_PATH"
           "$RUNNER_TEMP/venv/bin/pip" install '.'
       - name: Receive the runs

@@ -23,6 +23,8 @@ class Job:
     """The branch that the pull request asks to join."""
     pull_request: int | None = None
     pushed: tuple[str, ...] = ()
+    queued: bool = False
+    """Whether it checks a group of GitHub's merge queue."""
 
 
 def current_job() -> Job | None:
@@ -55,6 +57,7 @@ def _github() -> Job:
         head=_commit(env.get("GITHUB_SHA")),
         base=_commit(_field(event, "before") or _field(event, "merge_group", "base_sha")),
         pushed=tuple(filter(None, pushed)),
+        queued=bool(_field(event, "merge_group")),
     )
 
 

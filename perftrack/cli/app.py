@@ -27,6 +27,7 @@ COMMANDS: dict[str, str] = {
     "bisect": "bisect",
     "backfill": "backfill",
     "sync": "sync",
+    "fetch": "fetch",
     "tune": "tune",
     "init": "init",
     "doctor": "doctor",

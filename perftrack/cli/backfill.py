@@ -22,6 +22,7 @@ def command(
             metavar="RANGE", help="Such as v1.0..HEAD. In CI it defaults to the pushed commits."
         ),
     ] = None,
+    recent: options.Recent = 0,
     scheduler: options.Scheduler = None,
     suite: options.Suite = None,
     filters: options.Filter = None,
@@ -55,7 +56,7 @@ def command(
         if span:
             commits = commits_in(project, span)
         elif job := current_job():
-            commits, branch = commits_of_job(repo, job, say), job.branch
+            commits, branch = commits_of_job(repo, job, say, recent), job.branch
         else:
             raise PerftrackError("give a RANGE of commits, as in: perftrack backfill HEAD~20..HEAD")
         if commits and not repo.resolve(f"{commits[0]}^") and repo.is_shallow():

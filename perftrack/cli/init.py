@@ -1,11 +1,13 @@
 """`perftrack init`."""
 
+import sys
+from dataclasses import replace
 from enum import StrEnum
 from typing import Annotated
 
 import typer
 
-from perftrack.cli.app import printable
+from perftrack.cli.app import printable, say
 from perftrack.errors import PerftrackError
 
 
@@ -42,18 +44,36 @@ def command(
     comment: Annotated[
         bool, typer.Option("--comment", help="Have the pipeline comment on pull requests.")
     ] = False,
+    stage: Annotated[
+        str | None,
+        typer.Option(
+            "--stage", metavar="NAME", help="The stage of GitLab's jobs. Else it is found."
+        ),
+    ] = None,
 ) -> None:
     """Set this repository up. Files that exist are left alone."""
     from perftrack.workflows.project import Project
+    from perftrack.workflows.setup.init.gitlab import UnknownStages
     from perftrack.workflows.setup.init.scaffold import Pipeline, initialise
 
     if comment and ci != Service.github:
         raise PerftrackError("--comment is for a GitHub pipeline; add --ci github")
+    if stage is not None and ci != Service.gitlab:
+        raise PerftrackError("--stage is for a GitLab pipeline; add --ci gitlab")
     if ci is None and (source or gpu):
         raise PerftrackError(f"{'--gpu' if gpu else '--source'} is for a pipeline; add --ci")
-    pipeline = Pipeline(ci.value, source, gpu.value if gpu else None, comment) if ci else None
+    pipeline = (
+        Pipeline(ci.value, source, gpu.value if gpu else None, comment, stage) if ci else None
+    )
     with Project.open() as project:
-        done = initialise(project, pipeline, copy_suite)
+        try:
+            done = initialise(project, pipeline, copy_suite)
+        except UnknownStages as unknown:
+            if not (pipeline and sys.stdin.isatty()):
+                raise
+            say(unknown.cause)
+            answer = typer.prompt("Which of them should perftrack's jobs be in?", err=True)
+            done = initialise(project, replace(pipeline, stage=answer.strip()), copy_suite)
     lines = [f"wrote {name}" for name in done.new]
     lines += [f"kept {name}, which exists" for name in done.kept]
     steps = list(done.advice)

@@ -83,3 +83,12 @@ Count = Annotated[
 NoExplain = Annotated[
     bool, typer.Option("--no-explain", help="Do not profile the benchmarks that regressed.")
 ]
+Recent = Annotated[
+    int,
+    typer.Option(
+        "--recent",
+        metavar="N",
+        min=0,
+        help="In CI, also take the N commits before the pushed ones.",
+    ),
+]

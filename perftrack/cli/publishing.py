@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 
 
 def thread_of(job: Job | None) -> CommentThread | None:
+    if job and job.queued:  # a merge queue has no pull request to comment on
+        os.environ.pop("GITHUB_TOKEN", None)
+        return None
     with _or_warn("there will be no comment"):
         return take_thread(job.pull_request if job else None)
     return None

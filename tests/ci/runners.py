@@ -1,6 +1,7 @@
 """Running a pipeline's own steps, as its service would, against a bare repository on this disk.
 
-Whatever depth the pipeline asks for, a job gets the hardest clone: detached and of depth 1.
+Unless told otherwise, a job gets the hardest clone, whatever depth the pipeline asks for: detached
+and of depth 1.
 """
 
 import json
@@ -48,8 +49,8 @@ class Job:
 class _Service:
     """Unless `install`, the pipeline's installation is left out, and the tests' own is used."""
 
-    def __init__(self, origin, install=False):
-        self.origin, self.install = origin, install
+    def __init__(self, origin, install=False, shallow=True):
+        self.origin, self.install, self.shallow = origin, install, shallow
 
     def _job(self, commit, env):
         home = Path(tempfile.mkdtemp(prefix="job", dir=self.origin.path.parent))
@@ -57,7 +58,9 @@ class _Service:
         job.path.mkdir()
         job.run(
             f"git init -q; git remote add origin {self.origin.path.as_uri()}\n"
-            f"git fetch -q --depth=1 origin {commit}; git checkout -q --detach FETCH_HEAD"
+            + ("" if self.shallow else "git fetch -q origin\n")
+            + f"git fetch -q {'--depth=1' * self.shallow} origin {commit}\n"
+            "git checkout -q --detach FETCH_HEAD"
         )
         assert not job.failed, job.log
         if not self.install:
@@ -69,18 +72,24 @@ class _Service:
 
 
 class GitHub(_Service):
-    api = None
+    api = server = None
 
     def pull_request(self, branch, fork=False):
         head = {"sha": self.origin.git("rev-parse", branch), "ref": branch}
         head["repo"] = {"full_name": "outsider/engine" if fork else REPOSITORY}
         base = {"sha": self.origin.git("rev-parse", "main"), "ref": "main"}
         event = {"pull_request": {"number": NUMBER, "head": head, "base": base}}
+        # Only the pipeline is read from the trial merge, so the target's tree stands for it.
         merge = self.origin.git(
-            "commit-tree", "-p", "main", "-p", branch, "-m", "Merge", f"{branch}^{{tree}}"
+            "commit-tree", "-p", "main", "-p", branch, "-m", "Merge", "main^{tree}"
         )
         names = {"GITHUB_HEAD_REF": branch, "GITHUB_BASE_REF": "main"}
         return self._workflow("pull_request", event, merge, f"refs/pull/{NUMBER}/merge", names)
+
+    def merge_group(self, branch):
+        head, base = self.origin.git("rev-parse", branch, "main").split()
+        event = {"merge_group": {"head_sha": head, "base_sha": base, "base_ref": "refs/heads/main"}}
+        return self._workflow("merge_group", event, head, "refs/heads/gh-readonly-queue/main/pr-7")
 
     def push(self, before):
         pushed = self.origin.git("rev-list", "main", *([] if before == ZEROS else [f"^{before}"]))
@@ -96,24 +105,26 @@ class GitHub(_Service):
             f"GITHUB_{k.upper()}": github[k] for k in ("event_name", "ref", "sha", "repository")
         } | (env or {})
         env |= {"GITHUB_ACTIONS": "true"} | ({"GITHUB_API_URL": self.api.url} if self.api else {})
-        jobs = {}
-        for id, spec in self._pipeline(sha, ".github/workflows/perftrack.yml")["jobs"].items():
-            ready = "needs" not in spec or (
-                spec["needs"] in jobs and not jobs[spec["needs"]].failed
-            )
-            if ready and ("if" not in spec or _evaluate(spec["if"], github)):
-                jobs[id] = self._steps(spec["steps"], github, env | {"GITHUB_JOB": id})
+        env |= {"GITHUB_SERVER_URL": self.server} if self.server else {}
+        workflow, jobs, results = self._pipeline(sha, ".github/workflows/perftrack.yml"), {}, {}
+        for id, spec in workflow["jobs"].items() if name in workflow[True] else ():  # True is `on`
+            condition, needed = spec.get("if", "True"), results.get(spec.get("needs"))
+            ready = not needed or needed["result"] == "success" or "always()" in condition
+            results[id] = {"result": "skipped"}
+            if ready and _evaluate(condition, github):
+                context = github | {"needs": results}
+                jobs[id] = self._steps(spec["steps"], context, env | {"GITHUB_JOB": id})
+                results[id] = {"result": "failure" if jobs[id].failed else "success"}
         return jobs
 
     def _steps(self, steps, github, env):
-        checkout, *rest = steps
-        job = self._job(_expand(checkout["with"].get("ref", github["sha"]), github), env)
+        job = self._job(_expand(steps[0].get("with", {}).get("ref", github["sha"]), github), env)
         files = {n: job.path.with_name(n) for n in ("EVENT_PATH", "STEP_SUMMARY", "PATH")}
         for name, path in files.items():
             path.write_text(json.dumps(github["event"]) if name == "EVENT_PATH" else "")
             job.env[f"GITHUB_{name}"] = str(path)
         job.env["RUNNER_TEMP"] = str(job.path.parent)
-        for step in rest:
+        for step in steps:
             if job.failed and not re.search(r"always\(\)|!cancelled\(\)", step.get("if", "")):
                 continue
             if "upload" in step.get("uses", ""):
@@ -131,13 +142,13 @@ def _expand(text, github):
 
 def _evaluate(expression, github):
     def look_up(found):
-        value = {"github": github}
+        value = {"github": github, "needs": github.get("needs")}
         for key in found[0].split("."):
             value = (value or {}).get(key)
         return repr(value)
 
-    python = expression.replace("&&", "and").replace("||", "or")
-    return eval(re.sub(r"\b(github|vars)\.[\w.]+", look_up, python).strip())
+    python = expression.replace("&&", "and").replace("||", "or").replace("always()", "True")
+    return eval(re.sub(r"\b(github|vars|needs)\.[\w.]+", look_up, python).strip())
 
 
 class GitLab(_Service):

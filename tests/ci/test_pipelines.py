@@ -16,6 +16,7 @@ from tests.ci.github_api import TOKEN
 from tests.ci.runners import ZEROS, GitHub, GitLab
 from tests.conftest import ROOT
 from tests.projects import command_project, stored
+from tests.repo.lfs_server import serving_lfs
 
 WORKFLOW = ".github/workflows/perftrack.yml"
 BRANCH = "it's-$(touch${IFS}hit)"
@@ -43,10 +44,13 @@ def propose(repo, files, message="Change"):
 
 
 @pytest.mark.parametrize(("name", "service"), [("github", GitHub), ("gitlab", GitLab)])
-def test_from_a_push_to_a_dashboard_and_a_gated_pull_request(repo, tmp_path, name, service):
+def test_from_a_push_to_a_dashboard_and_a_gated_pull_request(
+    repo, tmp_path, name, service, valgrind
+):
+    repo.commit(message="Before perftrack")
     origin = set_up(repo, tmp_path, Pipeline(name))
     before = repo.git("rev-parse", "main")
-    pushed = [repo.commit({"notes": str(n)}) for n in range(2)]
+    pushed = [repo.commit({"notes": "new"})]
     # The target has since become slower still, which must not excuse the pull request.
     pushed.append(repo.commit({"time": "30"}))
     repo.git("push", "--quiet", "origin", "main")
@@ -59,7 +63,11 @@ def test_from_a_push_to_a_dashboard_and_a_gated_pull_request(repo, tmp_path, nam
     assert (site / "index.html").exists()
     assert "left out" not in jobs["dashboard"].log
     repo.perftrack("sync")
-    assert sorted((r.commit, r.branch) for r in stored(repo)) == sorted((c, "main") for c in pushed)
+    # The job of the push before this one never ran.
+    expected = sorted((commit, "main") for commit in (before, *pushed))
+    for metric in ("time", "instructions"):
+        runs = [r for r in stored(repo) if any(metric in each.metrics for each in r.results)]
+        assert sorted((run.commit, run.branch) for run in runs) == expected
 
     repo.git("checkout", "--quiet", pushed[0])
     head = propose(repo, {"time": "20"})
@@ -98,10 +106,14 @@ def test_one_comment_follows_a_pull_request_and_a_fork_gets_no_token(repo, tmp_p
     assert TOKEN not in slower.log + refused.log + slower.summary + slower.artifacts[0].read_text()
 
 
-def test_a_job_installs_the_bundled_wheel_and_measures_a_first_push(repo, tmp_path, monkeypatch):
+def test_a_job_installs_the_bundled_wheel_and_measures_a_first_push(
+    repo, tmp_path, monkeypatch, valgrind
+):
     origin = set_up(repo, tmp_path, Pipeline("github", source="wheel"))
     workflow = yaml.safe_load((repo.path / WORKFLOW).read_text())
     del workflow["jobs"]["dashboard"]
+    steps = workflow["jobs"]["record"]["steps"]
+    steps[:] = [step for step in steps if "--count" not in step.get("run", "")]
     workflow["jobs"]["record"]["steps"].append({"name": "Which", "run": "command -v perftrack"})
     repo.commit({WORKFLOW: yaml.safe_dump(workflow)})
     repo.git("push", "--quiet", "origin", "main")
@@ -116,10 +128,88 @@ def test_a_job_installs_the_bundled_wheel_and_measures_a_first_push(repo, tmp_pa
     assert job.log.endswith(f"{job.path.parent}/venv/bin/perftrack\n")
 
 
+@pytest.mark.parametrize("gpu", [None, "cuda13"])
+def test_a_merge_queue_is_gated(repo, tmp_path, gpu):
+    github = GitHub(set_up(repo, tmp_path, Pipeline("github", gpu=gpu, comment=True)))
+    propose(repo, {"time": "20"})
+    jobs = github.merge_group(BRANCH)
+    log = "".join(job.log for job in jobs.values())
+    assert jobs["compare"].failed
+    assert "check failed" in log and "no comment" not in log
+
+
+def test_with_a_gpu_a_fork_is_not_measured_and_does_not_pass(repo, tmp_path):
+    github = GitHub(set_up(repo, tmp_path, Pipeline("github", gpu="cuda12")))
+    propose(repo, {"notes": "new"})
+    ((id, job),) = github.pull_request(BRANCH, fork=True).items()
+    assert (id, job.failed, "A fork is not measured" in job.log) == ("compare", True, True)
+    jobs = github.pull_request(BRANCH)
+    assert {id: job.failed for id, job in jobs.items()} == {"measure": False, "compare": False}
+
+
+def test_a_runner_of_ones_own_needs_no_setup_python_and_installs_in_one_command(repo):
+    repo.write({"requirements.txt": "torch"})
+    initialise(Project.open(cwd=repo.path), Pipeline("github", "wheel", "cuda12"), False)
+    jobs = yaml.safe_load((repo.path / WORKFLOW).read_text())["jobs"]
+    for steps in (str(jobs[id]["steps"]) for id in ("measure", "record")):
+        assert "actions/setup-python" not in steps and "valgrind" not in steps
+        assert re.search(r"\.whl\[cuda12\]\\' -r requirements.txt", steps)
+
+
+def test_a_branch_that_is_older_than_the_pipeline_is_gated(repo, tmp_path):
+    old = repo.commit({"time": "10"})
+    origin = set_up(repo, tmp_path, Pipeline("github", source="wheel"))
+    repo.git("checkout", "--quiet", old)
+    propose(repo, {"time": "20"})
+    job = GitHub(origin, shallow=False).pull_request(BRANCH)["compare"]
+    assert "check failed" in job.log and "regressed" in job.summary
+    assert list(job.path.glob(".github/*.whl"))
+
+
+def test_both_sides_get_the_content_of_lfs_files_from_a_server_that_needs_the_token(
+    repo, tmp_path, git_lfs
+):
+    with serving_lfs(TOKEN) as server:
+        repo.write(
+            {
+                ".gitattributes": "time filter=lfs -text\n",
+                ".lfsconfig": f"[lfs]\nurl = {server.url}/lfs\n",
+            }
+        )
+        github = GitHub(set_up(repo, tmp_path, Pipeline("github")))
+        github.server = server.url
+        repo.commit({"time": server.add("10")})
+        repo.git("push", "--quiet", "origin", "main")
+        for files, verdict in (
+            ({"README": "new"}, "unchanged"),
+            ({"time": server.add("20")}, "regressed"),
+        ):
+            propose(repo, files)
+            job = github.pull_request(BRANCH)["compare"]
+            assert (job.failed, verdict in job.summary) == (verdict == "regressed", True), job.log
+
+
+@pytest.mark.parametrize("gpu", [None, "cuda12"])
+@pytest.mark.parametrize(
+    "own", [{}, {".gitlab-ci.yml": "stages: ['deploy:prod']\npages: {script: x}"}]
+)
+def test_the_gitlab_file_fits_gitlabs_published_schema(repo, gpu, own):
+    schemas = pytest.importorskip("check_jsonschema.builtin_schemas")
+    from jsonschema import validate
+
+    repo.write(own | {"requirements.txt": ""})
+    done = initialise(Project.open(cwd=repo.path), Pipeline("gitlab", gpu=gpu), False)
+    (pipeline,) = (yaml.safe_load(text) for name, text in done.new.items() if name.endswith(".yml"))
+    validate(pipeline, schemas.get_builtin_schema("vendor.gitlab-ci"))
+    assert all(isinstance(line, str) for job in pipeline.values() for line in job.get("script", ()))
+
+
 @pytest.fixture(params=["plain", "every option", "perftrack's own"])
 def workflow(request, repo):
     if request.param == "perftrack's own":
         return ROOT / WORKFLOW
+    if request.param != "plain":
+        repo.commit({".gitattributes": "data filter=lfs", "data": ""})
     every = Pipeline("github", "https://example.invalid/perftrack.git@v0.1.0", "cuda13", True)
     repo.write({"requirements.txt": ""} | ({} if request.param == "plain" else {"CNAME": ""}))
     pipeline = Pipeline("github") if request.param == "plain" else every
@@ -139,7 +229,7 @@ def test_a_workflow_takes_little_and_trusts_nothing(workflow):
     text = workflow.read_text()
     parsed = yaml.safe_load(text)
     assert parsed["permissions"] == {}
-    assert parsed["jobs"]["compare"]["permissions"]["contents"] == "read"
+    assert next(iter(parsed["jobs"].values()))["permissions"]["contents"] == "read"
     assert not re.search(r"secrets\.|pull_request_target", text)
     steps = [step for job in parsed["jobs"].values() for step in job["steps"]]
     scripts = "\n".join(step.get("run", "") for step in steps)

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import takewhile
 
 from perftrack.ci.job import Job, current_job
+from perftrack.config import FILE_NAME
 from perftrack.errors import PerftrackError
-from perftrack.repo import GitError, Repository
+from perftrack.repo import GitError, Repository, lfs
+from perftrack.repo.objects import list_blobs
 from perftrack.repo.remote import Remote
 from perftrack.workflows.project import Project
 
@@ -45,15 +48,39 @@ def base_of_job(repo: Repository, job: Job, against: str | None, say: Say) -> st
     return base
 
 
-def commits_of_job(repo: Repository, job: Job, say: Say) -> list[str]:
-    """The first-parent commits that the push or the pull request brought, oldest first."""
+def commits_of_job(repo: Repository, job: Job, say: Say, recent: int = 0) -> list[str]:
+    """The first-parent commits that the push or the pull request brought, oldest first.
+
+    Before them come the `recent` commits that an earlier job may have missed, back to the one
+    that set perftrack up.
+    """
     _fetch_history(repo, job, say)
     if job.base and repo.merge_base(job.base, "HEAD"):
         commits = [commit.hash for commit in repo.between(job.base, "HEAD")]
     else:  # a new branch, or a forced push whose old tip is gone
         line = repo.first_parents("HEAD", max(len(job.pushed), 1))
         commits = [commit.hash for commit in line if commit.hash in job.pushed]
-    return commits or list(filter(None, [repo.head()]))
+    commits = commits or list(filter(None, [repo.head()]))
+    before = repo.first_parents(f"{commits[0]}^", recent) if commits and recent else []
+    earlier = takewhile(lambda commit: _is_set_up(repo, commit.hash), reversed(before))
+    return [commit.hash for commit in earlier][::-1] + commits
+
+
+def fetch_for_job(repo: Repository, job: Job, recent: int, say: Say) -> None:
+    """Fetch the Git LFS files of the checkout, and of each commit that the job will measure."""
+    lfs.pull(repo.root)
+    if job.pull_request or job.queued:
+        commits = [base_of_job(repo, job, None, say)]
+    else:
+        commits = commits_of_job(repo, job, say, recent)
+    for commit in commits:
+        if lfs.is_used(repo.root, commit) or repo.read_files(commit, ".gitmodules"):
+            with repo.worktree(commit):  # which fetches what it lacks, for submodules too
+                pass
+
+
+def _is_set_up(repo: Repository, commit: str) -> bool:
+    return any(path.rpartition("/")[2] == FILE_NAME for path in list_blobs(repo.root, commit, "."))
 
 
 def deepen(project: Project, say: Say) -> None:

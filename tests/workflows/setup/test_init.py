@@ -1,6 +1,7 @@
 """`perftrack init`."""
 
 import json
+import os
 from importlib import metadata
 
 import pytest
@@ -96,6 +97,7 @@ def test_what_it_may_not_edit_it_explains(repo):
         ("github", {".github/workflows/docs.yaml": "- uses: actions/deploy-pages@v4"}),
         ("github", {"docs/CNAME": ""}),
         ("gitlab", {".gitlab-ci.yml": "pages:\n  script: make docs"}),
+        ("gitlab", {".gitlab-ci.yml": "include: docs.yml", "docs.yml": "site: {pages: true}"}),
     ],
 )
 def test_the_dashboard_does_not_replace_a_site(repo, service, files):
@@ -106,18 +108,77 @@ def test_the_dashboard_does_not_replace_a_site(repo, service, files):
     assert "--output perftrack-dashboard" in pipeline
 
 
+INCLUDED = {
+    "ci/a.yml": "spec: {inputs: {}}\n---\nstages: [first]\ninclude: ci/deep/b.yml\n",
+    "ci/deep/b.yml": "stages: [deep]\n",
+    "ci/jobs.yml": "job: {script: [!reference [.a, script]]}\n",
+}
+
+
 @pytest.mark.parametrize(
-    ("stages", "chosen"),
+    ("text", "chosen"),
     [
         ("", "test"),
         ("stages: [test, ship]", "test"),
         ("stages:\n  - make\n  - try it # x", "try it"),
+        ("stages:\n\n  - build\n  - deploy:prod\n  - .post", "deploy:prod"),
+        (".all: &all [a, on]\nstages: [.pre, *all]", "on"),
+        ("\ufeffstages: [1.10]\r\n", "1.10"),
+        ("include: ci/a.yml", "first"),
+        ("include: [{local: /ci/a.yml}, ci/jobs.yml]", "first"),
+        ("include: 'ci/**/b*.yml'", "deep"),
+        ("include: [ci/jobs.yml, {local: .gitlab/perftrack.yml}]", "test"),
+        ("include: [{template: Auto-DevOps.gitlab-ci.yml}, ci/a.yml]", "first"),
+        ("include: {project: a/b, file: c.yml}\nstages: [own]", "own"),
     ],
 )
-def test_gitlab_jobs_take_a_stage_that_exists(repo, stages, chosen):
-    repo.write({".gitlab-ci.yml": f"{stages}\nlint:\n  script: lint\n"})
-    jobs = yaml.safe_load(init(repo, Pipeline("gitlab")).new[".gitlab/perftrack.yml"])
+def test_gitlab_jobs_take_a_stage_that_exists(repo, text, chosen):
+    repo.write(INCLUDED | {".gitlab-ci.yml": f"{text}\nlint:\n  script: lint\n"})
+    jobs = yaml.safe_load(
+        init(repo, Pipeline("gitlab", URL + "@v1.0")).new[".gitlab/perftrack.yml"]
+    )
     assert {job["stage"] for job in jobs.values() if "extends" not in job} == {chosen}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "include: [ci/a.yml, {project: a/b, file: c.yml}]",
+        "include: https://example.invalid/ci.yml",
+        "include: [{local: ci/a.yml, rules: [{if: $X}]}]",
+        "include: ci/absent.yml",
+        "stages: !reference [.common, stages]",
+        "stages: ['$[[ inputs.stage ]]']",
+        "stages: [a",
+    ],
+)
+def test_stages_that_cannot_be_known_are_asked_for(repo, text):
+    repo.write(INCLUDED | {".gitlab-ci.yml": text})
+    with pytest.raises(PerftrackError, match="--stage"):
+        init(repo, Pipeline("gitlab"))
+    assert not (repo.path / "perftrack.toml").exists()
+    done = init(repo, Pipeline("gitlab", URL + "@v1.0", stage="verify"))
+    assert b'stage: "verify"' in done.new[".gitlab/perftrack.yml"]
+
+
+@pytest.mark.parametrize(
+    ("stages", "given", "cause"),
+    [("[a]", ".post", "will not do"), ("[a]", "b", "one of a"), ("[.pre, .post]", None, "add one")],
+)
+def test_a_stage_that_would_stop_the_pipeline_is_refused(repo, stages, given, cause):
+    repo.write({".gitlab-ci.yml": f"stages: {stages}"})
+    with pytest.raises(PerftrackError, match=cause):
+        init(repo, Pipeline("gitlab", stage=given))
+
+
+def test_a_terminal_is_asked_for_the_stage(repo):
+    repo.write({".gitlab-ci.yml": "include: {template: Auto-DevOps.gitlab-ci.yml}"})
+    keyboard, terminal = os.openpty()
+    os.write(keyboard, b"review\n")
+    with repo.start("init", "--ci", "gitlab", stdin=terminal) as process:
+        assert "cannot be known" in process.communicate()[1]
+    os.close(keyboard), os.close(terminal)
+    assert 'stage: "review"' in (repo.path / ".gitlab/perftrack.yml").read_text()
 
 
 def test_the_pipeline_fits_the_repository(repo):
@@ -126,8 +187,7 @@ def test_the_pipeline_fits_the_repository(repo):
     repo.perftrack("init", "--ci", "github", "--gpu", "cuda12", "--source", f"{URL}@{HASH}")
     text = (repo.path / ".github/workflows/perftrack.yml").read_text()
     assert yaml.safe_load(text)[True]["push"]["branches"] == ['#"trunk']  # YAML reads `on` as true
-    assert f"install 'perftrack[cuda12] @ git+{URL}@{HASH}'" in text
-    assert "install --editable ." in text
+    assert f"install 'perftrack[cuda12] @ git+{URL}@{HASH}' --editable ." in text
 
 
 @pytest.mark.parametrize(

@@ -14,16 +14,17 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from perftrack.collect.worker.functions import INSTALLED_SUITE, own_files, suite_files
 from perftrack.config import FILE_NAME
 from perftrack.errors import PerftrackError
-from perftrack.repo import Repository
+from perftrack.repo import Repository, lfs
 from perftrack.workflows.files import package_files
 from perftrack.workflows.project import Project
+from perftrack.workflows.setup.init import gitlab
 from perftrack.workflows.setup.init.source import choose_source
 from perftrack.workflows.setup.init.wheel import build_wheel
 
 _EXAMPLE = "benchmarks/bench_example.py"
 _SUITE_FOLDERS = ("kernels", "perftrack_kernels")
 _GITHUB = ".github/workflows/perftrack.yml"
-_GITLAB, _GITLAB_INCLUDED = ".gitlab-ci.yml", ".gitlab/perftrack.yml"
+_GITLAB, _GITLAB_INCLUDED = gitlab.MAIN_FILE, gitlab.OWN_FILE
 _GITHUB_PAGES = "for the dashboard, set Settings > Pages > Source to GitHub Actions"
 _GITLAB_PUSH = (
     "for the history, turn on Settings > CI/CD > Job token permissions > "
@@ -38,6 +39,7 @@ class Pipeline:
     gpu: str | None = None
     """The extra that a runner with a GPU installs."""
     comment: bool = False
+    stage: str | None = None
 
 
 @dataclass
@@ -118,7 +120,12 @@ def _add_pipeline(scaffold: Scaffold, project: Project, pipeline: Pipeline) -> N
         gpu=pipeline.gpu,
         comment=pipeline.comment,
         pages=pages,
-        stage=_gitlab_stage(project.root),
+        stage=gitlab.choose_stage(repo.root, pipeline.stage)
+        if pipeline.service == "gitlab"
+        else "",
+        lfs=bool(lfs.tracked(repo.root)),
+        # A branch that lacks this file is older than the pipeline, or than its wheel.
+        own_file=source.location.removeprefix("./") if source.bundled else name,
         branch=repo.main_branch(),
         python=f"{sys.version_info.major}.{sys.version_info.minor}",
         dependencies=[] if source.location == "." else _dependencies(project.root),
@@ -138,7 +145,7 @@ def _add_pipeline(scaffold: Scaffold, project: Project, pipeline: Pipeline) -> N
 def _has_a_site(repo: Repository, service: str) -> bool:
     """A repository has one Pages site, and the dashboard must not replace its documentation."""
     if service == "gitlab":
-        return bool(re.search(r"^\s*pages:", _text(repo.root / _GITLAB), re.MULTILINE))
+        return gitlab.has_pages(repo.root)
     workflows = "".join(map(_text, repo.root.glob(".github/workflows/*.y*ml")))
     signs = ("CNAME", "_config.yml", "docs/CNAME", "docs/_config.yml", "docs/.nojekyll")
     return bool(
@@ -146,14 +153,6 @@ def _has_a_site(repo: Repository, service: str) -> bool:
         or any(repo.resolve(f"{place}gh-pages") for place in ("", "origin/"))
         or any((repo.root / sign).exists() for sign in signs)
     )
-
-
-def _gitlab_stage(root: Path) -> str:
-    """GitLab refuses a job whose stage the project's own list lacks."""
-    listed = re.search(r"^stages:(.*(?:\n[ \t#-].*)*)", _text(root / _GITLAB), re.MULTILINE)
-    names = re.findall(r"\w[\w .-]*", re.sub("#.*", "", listed[1])) if listed else ["test"]
-    names = [name.strip() for name in names]
-    return names[-1] if names and "test" not in names else "test"
 
 
 def _text(path: Path) -> str:
