@@ -27,7 +27,7 @@ _KEYS = {
     ),
     "run": ("processes", "timeout", "budget"),
     "python": ("build",),
-    "command": ("name", "build", "run", "format", "unit", "better", "timeout"),
+    "command": ("name", "build", "run", "format", "unit", "better", "keys", "timeout"),
     "pattern": ("name", "regex", "unit", "better"),
     "exclude": ("run", "commits", "testbed", "reason"),
     "known": ("commit", "benchmarks", "reason"),
@@ -48,6 +48,7 @@ class Command:
     unit: str | None = None
     better: Better | None = None
     timeout: float | None = None
+    keys: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,11 @@ def matches(glob: str, name: str) -> bool:
     return fnmatchcase(name, glob) or ("[" in glob and fnmatchcase(name, glob.replace("[", "[[]")))
 
 
+def split_keys(text: str | None) -> tuple[str, ...]:
+    """The headings of a table's key columns, from a list with commas between them."""
+    return tuple(filter(None, map(str.strip, (text or "").split(","))))
+
+
 def load_config(root: Path | None) -> Config:
     """The configuration in a folder, or the defaults if it has none."""
     if root is None:
@@ -100,6 +106,8 @@ def load_config(root: Path | None) -> Config:
 def parse_config(content: bytes) -> Config:
     try:
         return _config(_Table(tomllib.loads(content.decode("utf-8-sig")), ""))
+    except RecursionError:
+        raise PerftrackError(f"{FILE_NAME}: its values are nested too deeply") from None
     except ValueError as error:
         raise PerftrackError(f"{FILE_NAME}: {error}") from None
 
@@ -199,6 +207,7 @@ def _command(table: _Table) -> Command:
         unit=table.get("unit", str),
         better=table.choice("better", get_args(Better)),
         timeout=table.get("timeout", float),
+        keys=split_keys(table.get("keys", str)),
     )
 
 

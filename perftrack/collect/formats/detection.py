@@ -7,10 +7,11 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from perftrack.collect.formats import registry
-from perftrack.collect.formats.parsing.json_node import JsonNode, line_of, parse
+from perftrack.collect.formats.parsing.json_node import JsonNode, broken_json, line_of, parse
 from perftrack.collect.formats.parsing.source import Source
 from perftrack.document import JsonError
 from perftrack.errors import PerftrackError
+from perftrack.limits import check_json, check_run
 from perftrack.model import UNKNOWN_TESTBED, Result, Run
 
 _SCRIPT = r"(?:window\.BENCHMARK_DATA\s*+=\s*+)?"
@@ -19,8 +20,18 @@ _JSON_IN_LOG = re.compile(
     rf'^[ \t]{{0,40}}+{_SCRIPT}(?=\{{\s{{0,200}}+"|\[\s{{0,200}}+\{{)', re.MULTILINE
 )
 _MOST_AROUND_JSON = 32 << 20
-# Pages of documentation and TVM's scripts print times of their own between the tables.
-_WITH_LOG_LINES = {"tvm-log", "tvm-profile", "sphinx-gallery"}
+# Scripts that use these print labelled times of their own between the tables.
+_WITH_LOG_LINES = {
+    "tvm-log",
+    "tvm-profile",
+    "sphinx-gallery",
+    "catch2",
+    "torch-benchmark",
+    "trtexec",
+    "triton",
+}
+# These may be recognised in a log that has none of their results, and is then read as any other.
+_INCONCLUSIVE = {"triton", "llama-bench"}
 # These print a rounded summary beside their JSON. The JSON is preferred.
 _SUMMARIES = {"hyperfine", "pyperf", "pytest-benchmark"}
 _BINARY = {
@@ -41,6 +52,7 @@ def locating_errors(source: Source) -> Iterator[None]:
     try:
         yield
     except UnknownFormat as error:
+        source.warn_of_unread()
         causes = "; ".join([*source.warnings, error.cause])
         raise UnknownFormat(f"{source.label}: {causes}", error.remedy) from None
     except PerftrackError as error:
@@ -51,7 +63,10 @@ def locating_errors(source: Source) -> Iterator[None]:
 def read_source(source: Source) -> tuple[list[Run], Sequence[str]]:
     """The runs in anything but a patch, and the text formats that they came from."""
     chosen = source.options.format
-    if _is_json(source) and (runs := _read_json(source, source.text(), strict=True)) is not None:
+    if (
+        _is_json(source)
+        and (runs := _read_json(source, source.json_text(), strict=True)) is not None
+    ):
         return runs, ()
     if chosen is None:
         names = _harnesses(source)
@@ -60,12 +75,12 @@ def read_source(source: Source) -> tuple[list[Run], Sequence[str]]:
     summarised = bool(names) and _SUMMARIES.issuperset(names)
     if summarised and (runs := _json_in_log(source)):
         return runs, ()
-    if _WITH_LOG_LINES.intersection(names):
-        names.append("log")
-    if names and not chosen and source.options.patterns:
-        names.append("pattern")
     found = {name: runs for name in names if (runs := _read_text(source, name))}
-    if found:
+    if not found and not chosen and _INCONCLUSIVE.issuperset(names):
+        names = []
+    beside = ["log"] * bool(_WITH_LOG_LINES.intersection(names))
+    beside += ["pattern"] * bool(names and not chosen and source.options.patterns)
+    if found := found | {name: runs for name in beside if (runs := _read_text(source, name))}:
         return _joined([run for runs in found.values() for run in runs]), list(found)
     if not summarised and (runs := _json_in_log(source)) is not None:
         return runs, ()
@@ -78,7 +93,10 @@ def read_source(source: Source) -> tuple[list[Run], Sequence[str]]:
 def _json_in_log(source: Source) -> list[Run] | None:
     if source.size > _MOST_AROUND_JSON or source.options.format not in (None, *registry.JSON):
         return None
-    return _read_json(source, "".join(source.blocks()), strict=False)
+    text = "".join(source.blocks())
+    if _JSON_IN_LOG.search(text):
+        check_json(text)
+    return _read_json(source, text, strict=False)
 
 
 def _harnesses(source: Source) -> list[str]:
@@ -133,9 +151,7 @@ def _read_json(source: Source, text: str, strict: bool) -> list[Run] | None:
                 position, misses = max(error.pos, start + 1), misses + 1
                 continue
             source.line = error.lineno
-            cut = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")
-            cause = "it is truncated" if cut else f"{error.msg.lower()} (column {error.colno})"
-            raise PerftrackError(f"the JSON is broken: {cause}") from None
+            raise broken_json(error) from None
         forms = registry.json_formats(chosen)
         form = next((f for f in forms if (chosen and strict) or f.accepts(data)), None)
         if form is None:
@@ -170,7 +186,8 @@ def _joined(runs: list[Run]) -> list[Run]:
     for run in runs:
         results |= {result.name: result for result in run.results if result.name not in results}
     testbed = next(iter(testbeds.values()), UNKNOWN_TESTBED)
-    return [replace(runs[0], results=tuple(results.values()), testbed=testbed)]
+    check_run(joined := replace(runs[0], results=tuple(results.values()), testbed=testbed))
+    return [joined]
 
 
 def _unknown(source: Source, name: str | None) -> UnknownFormat:

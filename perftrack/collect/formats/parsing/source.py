@@ -5,7 +5,7 @@ import gzip
 import io
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import dropwhile, islice
 from pathlib import Path
 from typing import IO
@@ -15,11 +15,17 @@ import chardet
 from perftrack.collect.formats.options import MAX_BYTES, MAX_JSON_BYTES, MAX_LINE, ReadOptions
 from perftrack.collect.formats.parsing.cleaning import clean
 from perftrack.errors import PerftrackError
+from perftrack.limits import check_json
 
 _CHUNK = 1 << 18
 _ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252".split()  # noqa: SIM905
 # A micro sign in a file that mixes UTF-8 and Windows-1252. Losing it would turn µs into s.
 _GARBLED_MICRO = re.compile(r"(?<![^\W\d_])(?:Î¼|\ufffd)(?=s)")
+_FIGURE = re.compile(
+    r"(?:\d|\b(?:nan|inf)) ?(?:[mnuµμ]?s|m?secs?|\w{0,5}seconds?)\b"
+    r"|[:=] *+[\d.]++ ?(?:\w{1,8}/s(?:ec)?|[GT]FLOPS|[qf]ps)\b"
+)
+_EXPORT = re.compile(r'\s*+\[?\s*+\{\s*+"format"\s*+:\s*+"perftrack-run"')
 _HTML = re.compile(r"\s*+<(?:!doctype html|html)", re.IGNORECASE)
 
 
@@ -35,37 +41,70 @@ class Source:
         self.line = 0  # the number of the line last read, for messages
         self.unterminated = 0  # the number of the last line, once it is seen to have no line end
         self.warnings: dict[str, None] = {}
+        self.unread: set[int] = set()  # lines with a figure that no reader took
+        self._claimed = bytearray()  # for each line, whether a harness's reader has taken it
         self._stream = stream
-        self._cache: dict[bool, str] = {}
+        self._cache: list[tuple[str, str]] = []
         stream.seek(0)
         self._gzipped = stream.read(2) == b"\x1f\x8b"
         self.size = self._measure()
         # A log may be plain ASCII for megabytes before the character that shows its encoding.
-        telling = dropwhile(bytes.isascii, self._chunks())
+        telling = dropwhile(bytes.isascii, islice(self._chunks(), MAX_BYTES // _CHUNK))
         sample = b"".join(islice(telling, 2)) or next(self._chunks(), b"")
         found = chardet.detect(sample, max_bytes=2 * _CHUNK, include_encodings=_ENCODINGS)
         self._encoding = found["encoding"] or "cp1252"
-        self.head = next(self._decoded(), "")[:65536]
+        self.head = next(self.decoded(), "")[:65536]
+        # An export is read one run at a time, so it alone may be of any size.
+        self.is_export = options.format in (None, "perftrack") and is_export(self.head)
+        if self.size > MAX_BYTES and not self.is_export:
+            raise PerftrackError(too_large(" once decompressed" if self._gzipped else ""))
         self._markup = label.endswith((".html", ".htm")) or bool(_HTML.match(self.head))
 
     def warn(self, message: str) -> None:
         if len(self.warnings) < 100:
             self.warnings[message] = None
 
-    def blocks(self, cleaned: bool = True) -> Iterator[str]:
-        """Blocks of whole lines, each with its line end. A carriage return ends a line too."""
-        if self.size > _CHUNK:
-            blocks = self._blocks()
-            yield from (clean(block, self._markup) for block in blocks) if cleaned else blocks
-            return
-        if cleaned not in self._cache:
-            text = "".join(self._blocks())
-            self._cache[cleaned] = clean(text, self._markup) if cleaned else text
-        yield self._cache[cleaned]
+    def leave_unread(self) -> None:
+        """Note that the line last read has a figure that is in no result."""
+        if len(self.unread) < 100_000 and not self.truncated():
+            self.unread.add(self.line)
 
-    def lines(self, cleaned: bool = True) -> Iterator[str]:
+    def skip(self, text: str) -> None:
+        """Pass over some text of the line last read, and note it if it has a time or a rate."""
+        if _FIGURE.search(text):
+            self.leave_unread()
+
+    def warn_of_unread(self) -> None:
+        if lines := sorted(self.unread):
+            listed = ", ".join(map(str, lines[:5])) + (" and more" if lines[5:] else "")
+            where = f"lines {listed} have figures" if lines[1:] else f"line {listed} has a figure"
+            self.warn(
+                f"{where} that could not be read; a [[pattern]] in perftrack.toml can say how"
+            )
+
+    def claim(self) -> None:
+        """Keep the reader of labelled times off the line last read."""
+        self._claimed += bytes(max(self.line + 1 - len(self._claimed), 0))
+        self._claimed[self.line] = True
+
+    def is_claimed(self) -> bool:
+        return self.line < len(self._claimed) and bool(self._claimed[self.line])
+
+    def block_pairs(self) -> Iterable[tuple[str, str]]:
+        """Blocks of whole lines, as written and cleaned. A carriage return ends a line too."""
+        if self.size > _CHUNK:
+            return ((block, clean(block, self._markup)) for block in self._blocks())
+        if not self._cache:
+            text = "".join(self._blocks())
+            self._cache = [(text, clean(text, self._markup))]
+        return self._cache
+
+    def blocks(self) -> Iterator[str]:
+        return (cleaned for _, cleaned in self.block_pairs())
+
+    def lines(self) -> Iterator[str]:
         number = 0
-        for block in self.blocks(cleaned):
+        for block in self.blocks():
             lines = block.split("\n")
             lines.pop()
             for self.line, line in enumerate(lines, number + 1):
@@ -76,23 +115,21 @@ class Source:
         """The whole input, for a format that cannot be streamed."""
         if self.size > MAX_JSON_BYTES:
             raise PerftrackError(f"the JSON is larger than the limit of {MAX_JSON_BYTES >> 20} MiB")
-        return "".join(self._decoded())
+        return "".join(self.decoded())
+
+    def json_text(self) -> str:
+        check_json(text := self.text())
+        return text
 
     def truncated(self) -> bool:
         """Whether the line last read ends the input without a line end."""
         return self.line == self.unterminated
 
     def _measure(self) -> int:
-        size = 0
+        """The size, though only a little past the limit is decompressed."""
         if self._gzipped:
-            for chunk in self._chunks():
-                if (size := size + len(chunk)) > MAX_BYTES:
-                    break
-        else:
-            size = self._stream.seek(0, io.SEEK_END)
-        if size > MAX_BYTES:
-            raise PerftrackError(too_large(" once decompressed" if self._gzipped else ""))
-        return size
+            return sum(map(len, islice(self._chunks(), MAX_BYTES // _CHUNK + 1)))
+        return self._stream.seek(0, io.SEEK_END)
 
     def _chunks(self) -> Iterator[bytes]:
         self._stream.seek(0)
@@ -114,7 +151,7 @@ class Source:
             raise PerftrackError(f"the gzip data is damaged: {error}") from None
         yield bytes(chunk)
 
-    def _decoded(self) -> Iterator[str]:
+    def decoded(self) -> Iterator[str]:
         decoder = io.IncrementalNewlineDecoder(
             codecs.getincrementaldecoder(self._encoding)("replace"), translate=True
         )
@@ -126,7 +163,7 @@ class Source:
     def _blocks(self) -> Iterator[str]:
         unfinished: list[str] = []
         held = count = 0
-        for text in self._decoded():
+        for text in self.decoded():
             whole, line_end, rest = text.rpartition("\n")
             if held + (text.index("\n") if line_end else len(text)) > MAX_LINE:
                 self.line = count + 1
@@ -141,6 +178,10 @@ class Source:
         if clean(last, markup=False).strip():  # a last reset of the colours is no line
             self.unterminated = 0 if self.options.whole else count + 1
             yield last
+
+
+def is_export(head: str) -> bool:
+    return _EXPORT.match(head) is not None
 
 
 def too_large(when: str = "") -> str:

@@ -6,10 +6,18 @@ import pytest
 
 from perftrack.collect.formats import NAMES as FORMATS
 from perftrack.collect.formats import read_path
+from perftrack.errors import PerftrackError
 from tests.collect.formats.reading import FIXTURES, by_name, fixture, outline, read
 
 SGEMM = "cutlass_simt_sgemm_64x64"
 MNN = "thread=4/precision=2"
+LLAMA = {"pp512/tiny 1B Q4_0/CUDA/fa=0": 0.25, "tg128 @ d64/tiny 1B Q4_0/CUDA/fa=1": 1}
+CATCH2 = {
+    "Sorting/small/a name that is long enough to be wrapped": 1.25e-6,
+    "Sorting/small/slow": 90,
+    "Device/copy": "crashed",
+    "Checked/sum": "wrong",
+}
 
 # fixture: (format, what it holds)
 EXPECTED = {
@@ -17,7 +25,12 @@ EXPECTED = {
     "plain.csv": ("csv", {"gemm": 0.003, "copy, strided": 0.00025}),
     "wide.csv": (
         "csv",
-        {"row/n=64/naive": 0.0015, "row/n=64/tiled": 0.00025, "row/n=1024/naive": 1.2005},
+        {
+            "row/n=64/naive": 0.0015,
+            "row/n=64/tiled": 0.00025,
+            "row/n=1024/naive": 1.2005,
+            "row/n=1024/tiled": "skipped",
+        },
     ),
     "gbench.json": (
         "gbench",
@@ -174,6 +187,67 @@ EXPECTED = {
             "time per op": 1.25e-7,
         },
     ),
+    "trtexec.log": (
+        "trtexec",
+        {"Latency": 0.0015, "GPU Compute Time": 0.00125, "layers/conv1 + relu1": 0.00075},
+    ),
+    "trtexec-7.log": (
+        "trtexec",
+        {
+            "a/Latency": 0.0045,
+            "a/GPU Compute Time": 0.0035,
+            "a/layers/fc 1": 0.00025,
+            "b/Latency": "crashed",
+        },
+    ),
+    # These are the names that the reader of tables gave before this format had its own.
+    "llama-bench.md": (
+        "llama-bench",
+        {
+            "pp512/tiny 1B Q4_0/CUDA/ngl=99/fa=1": {"throughput": 2400.5},
+            "tg128/tiny 1B Q4_0/CUDA/ngl=99/fa=1": {"throughput": 128},
+        },
+    ),
+    **dict.fromkeys(
+        ("llama-bench.json", "llama-bench.jsonl", "llama-bench.csv"), ("llama-bench", LLAMA)
+    ),
+    "triton.txt": (
+        "triton",
+        {
+            "matmul-performance/m=256/n=256/cuBLAS": {"flop_rate": 17.125},
+            "matmul-performance/m=256/n=256/Triton (jit)": {"flop_rate": 4},
+            "matmul-performance/m=512/n=512/cuBLAS": {"flop_rate": 30.75},
+            "matmul-performance/m=512/n=512/Triton (jit)": "skipped",
+            "add/size=4096/Fused add": 12.5e-6,
+            "warm-up": 2.5,
+        },
+    ),
+    "torch-compare.txt": (
+        "torch-benchmark",
+        {
+            "dot/main/[1, 64]/mul/sum": 6.4e-6,
+            "dot/main/[1, 64]/bmm": 11.4e-6,
+            "dot/main/[64, 64]/mul/sum": 90e-6,
+            "dot/fast/[1, 64]/mul/sum": 3.2e-6,
+            "dot/fast/[1, 64]/bmm": 10e-6,
+            "dot/main/[1, 64]/mul/sum/threads=4": 5.5e-6,
+            "dot/main/[1, 64]/bmm/threads=4": 12e-6,
+        },
+    ),
+    "torch-measurement.txt": (
+        "torch-benchmark",
+        {"dot(x, x)": 379.25e-6, "Batched dot: small/with bmm/threads=4": 0.00125},
+    ),
+    "jmh.json": (
+        "jmh",
+        {
+            "a.Maps.get/size=8": 25e-9,
+            "a.Maps.put/threads=4/mode=sample": 0.0015,
+            "a.Maps.idle": "skipped",
+        },
+    ),
+    "catch2.txt": ("catch2", CATCH2),
+    "catch2.xml": ("catch2", CATCH2),
     "docs.patch": (
         "patch",
         {
@@ -216,6 +290,8 @@ def test_every_format_has_a_fixture_and_is_documented():
         ("pyperf.json", "join", [2, 1]),
         ("hyperfine.json", "seq 9", [1, 1, 1]),
         ("plain.csv", "gemm", [2, 1]),
+        ("jmh.json", "a.Maps.get/size=8", [2, 2]),
+        ("llama-bench.json", "pp512/tiny 1B Q4_0/CUDA/fa=0", [2]),
         ("metaschedule.log", "dense", []),
     ],
 )
@@ -295,6 +371,8 @@ def test_a_summary_keeps_its_spread():
         ("nvbench.json", "a30"),
         ("ncu-raw.csv", "a30"),
         ("go.txt", "acme-z9"),
+        ("trtexec.log", "a30"),
+        ("llama-bench.json", "a30"),
         ("asv.json", "lab"),
         ("gbench.json", "unknown"),
         ("plain.csv", "unknown"),
@@ -389,3 +467,94 @@ def test_a_folder_of_logs_is_one_run_in_which_shared_names_stay_apart(folder):
     (run,) = read_path(folder.path)
     assert outline([run]) == {"a/gemm": 0.001, "conv": 0.005, "b/gemm": 0.002, "c/x/total": 0.003}
     assert "notes.md" in run.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "good", "bad", "lost"),
+    [
+        ("gbench-2017.json", b'"real_time": 7', b'"real_time": null, "x": 7', "BM_running_mean"),
+        ("gbench.csv", b"100,2.5", b"100,#DIV/0!", "BM_a/8"),
+        ("pytest.json", b"0.5,", b"NaN,", "t.py::B::test_run"),
+        ("hyperfine.json", b'"median": 0.2', b'"median": -1', "seq 9"),
+        ("nvbench.json", b'"0.002"', b'"inf"', "copy/T=U8"),
+        ("nvbench.csv", b"0.004", b"nan", "scan/Rows=7"),
+    ],
+)
+def test_one_bad_value_costs_one_result(name, good, bad, lost):
+    runs = read(fixture(name).replace(good, bad))
+    assert outline(runs) == EXPECTED[name][1] | {lost: "skipped"}
+    assert "is not a measurement" in by_name(runs)[lost].message
+
+
+def test_hyperfine_results_of_one_name_are_told_apart_by_their_parameters():
+    def names(*levels):
+        rows = [{"command": "pack", "mean": n, "parameters": {"level": str(n)}} for n in levels]
+        return outline(read(json.dumps({"results": rows})))
+
+    assert names(2, 4) == {"pack/level=2": 2, "pack/level=4": 4}
+    assert names(1, 2, 4).items() > names(2, 4).items()
+    assert names(2) == {"pack": 2}
+
+
+def test_an_nvbench_state_that_threw_has_crashed():
+    data = fixture("nvbench.json").replace(b"too wide", b"Unexpected error: out of memory")
+    assert outline(read(data))["copy/T=F64"] == "crashed"
+
+
+def test_nvbench_benchmarks_with_no_device_keep_their_own_outcome():
+    cpu = "Run:  [2/3] parse [N=8]\nSkip: too small\nRun:  [3/3] idle []\n"
+    cpu += "Pass: CpuOnly: 3.000000ms mean CPU, 0.50s total CPU, 0.51s total wall, 160x \n"
+    gpu = "".join(fixture("nvbench.md").decode().splitlines(keepends=True)[:4])
+    expected = {"parse/N=8": "skipped", "idle": 0.003}
+    assert outline(read(gpu + cpu)) == {"copy/T=U8": 0.002} | expected
+    assert outline(read(cpu)) == expected
+
+
+@pytest.mark.parametrize("padding", ["", ","])
+def test_an_nvbench_axis_may_hold_commas_with_no_quotes(padding):
+    text = fixture("nvbench.csv").decode().replace("U8", "pair<int, int>")
+    text = text.replace("Rows\n", f"Rows{padding}\n").replace(",7\n", f",7{padding}\n")
+    found = outline(read(text))
+    assert (found["copy/T=pair<int, int> N=2^6"], found["scan/Rows=7"]) == (0.002, 0.004)
+
+
+def test_further_metrics_stand_beside_the_time():
+    def values(name, benchmark):
+        return {key: metric.value for key, metric in result(name, benchmark).metrics.items()}
+
+    assert values("jmh.json", "a.Maps.get/size=8") == {
+        "time": 25e-9,
+        "memory": 16,
+        "throughput": 40,
+    }
+    assert values("trtexec.log", "Latency") == {"time": 0.0015, "throughput": 750.5}
+    assert values("llama-bench.csv", next(iter(LLAMA))) == {"time": 0.25, "throughput": 2048}
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "       N  Triton  Torch (jit)\n0  256.0     4.0         17.5\n",
+        "N\tTriton\tTorch (jit)\n0\t256.0\t4.0\t17.5\n",
+        " N Triton Torch (jit)\n0 256.0 4.0 17.5\n",
+    ],
+)
+def test_an_older_triton_table_needs_its_unit(table):
+    with pytest.raises(PerftrackError, match="--unit"):
+        read(f"softmax:\n{table}")
+    assert outline(read(f"softmax:\n{table}", unit="GB/s")) == {
+        "softmax/n=256/Triton": {"bandwidth": 4},
+        "softmax/n=256/Torch (jit)": {"bandwidth": 17.5},
+    }
+
+
+def test_a_table_that_pandas_shortened_says_so():
+    rows = "        N  Triton\n0   256.0     4.5\n..    ...     ...\n97  512.0     9.5\n"
+    (run,) = read(f"add:\n{rows}", unit="ms")
+    assert outline([run]) == {"add/n=256/Triton": 0.0045, "add/n=512/Triton": 0.0095}
+    assert "shortened" in run.warnings[0]
+
+
+def test_a_trtexec_that_only_builds_gives_the_time_of_that():
+    lines = fixture("trtexec.log").splitlines(keepends=True)
+    assert outline(read(b"".join([*lines[:4], lines[-1]]))) == {"Engine built": 12.5}
