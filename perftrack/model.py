@@ -79,6 +79,7 @@ class Details(TypedDict, total=False):
     source: str  # generated source printed beside the timing
     reported: dict[str, Any]  # another tool's figures, as it gave them
     placeholder: bool  # stands for a failed file, build or command, whose benchmarks are unknown
+    total: bool  # the sum of the other results in its folder
     command: str  # the name of the [[command]] that printed it
     first_call_only: list[str]  # GPU kernels that the first call runs, and later ones do not
     unfinished_work: bool  # a thread, task or child process was still at work after a call

@@ -14,6 +14,7 @@ class NoteKind(Enum):
     NO_VALUES = auto()
     NO_HEAD_VALUE = auto()
     WARNING = auto()
+    SIDE_WARNING = auto()
     # Why two results cannot be compared.
     OTHER_TESTBED = auto()
     OTHER_VERSION = auto()
@@ -72,6 +73,13 @@ class NoteKind(Enum):
     OTHER_GENERATED_SOURCE = auto()
 
 
+CAUSES = (
+    NoteKind.GPU_WORK_GREW,
+    NoteKind.HOST_WAITS,
+    NoteKind.FUNCTION_GREW,
+    NoteKind.COUNT_GREW,
+    NoteKind.ALLOCATED,
+)
 FALSE_GAINS = (NoteKind.UNFINISHED_WORK, NoteKind.KERNELS_RUN_ONCE, NoteKind.SLOW_FIRST_CALL)
 
 

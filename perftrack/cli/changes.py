@@ -57,6 +57,7 @@ def command(
 
     from perftrack.analysis.history.tracks import open_moves
     from perftrack.report.history_wording import worst_of
+    from perftrack.workflows.measure.ci_commits import deepen
     from perftrack.workflows.project import Project
     from perftrack.workflows.review.changes import review
     from perftrack.workflows.review.view import open_view
@@ -70,6 +71,7 @@ def command(
         token = take_token()
         github = GitHub.of_job(token, "issues") if issues else None
     with Project.open(db) as project, open_view(project) as view:
+        deepen(project, say)
         read = partial(review, project, view, rev, testbed, filter or ())
         if confirm:
             from perftrack.cli.progress import measuring

@@ -44,6 +44,9 @@ def command(
     comment: Annotated[
         bool, typer.Option("--comment", help="Have the pipeline comment on pull requests.")
     ] = False,
+    issues: Annotated[
+        bool, typer.Option("--issues", help="Have the nightly job open issues for regressions.")
+    ] = False,
     stage: Annotated[
         str | None,
         typer.Option(
@@ -56,14 +59,17 @@ def command(
     from perftrack.workflows.setup.init.gitlab import UnknownStages
     from perftrack.workflows.setup.init.scaffold import Pipeline, initialise
 
-    if comment and ci != Service.github:
-        raise PerftrackError("--comment is for a GitHub pipeline; add --ci github")
+    if (comment or issues) and ci != Service.github:
+        flag = "--comment" if comment else "--issues"
+        raise PerftrackError(f"{flag} is for a GitHub pipeline; add --ci github")
     if stage is not None and ci != Service.gitlab:
         raise PerftrackError("--stage is for a GitLab pipeline; add --ci gitlab")
     if ci is None and (source or gpu):
         raise PerftrackError(f"{'--gpu' if gpu else '--source'} is for a pipeline; add --ci")
     pipeline = (
-        Pipeline(ci.value, source, gpu.value if gpu else None, comment, stage) if ci else None
+        Pipeline(ci.value, source, gpu.value if gpu else None, comment, stage, issues)
+        if ci
+        else None
     )
     with Project.open() as project:
         try:

@@ -102,8 +102,8 @@ def _chips(rows: Sequence[Row]) -> list[Chip]:
 
 def _why(row: Row, comparison: Comparison) -> str:
     """What was seen to differ in the worst row; failing that, the files that changed."""
-    if row.differences:
-        return "; ".join(map(str, row.differences[:4]))
+    if found := wording.cause(row):
+        return found
     if not (row.base and row.head):
         return "".join(wording.own_notes(row)[:1]).partition("\n")[0]
     files = _diff_files(comparison.source_diff) if comparison.source_diff else []

@@ -68,6 +68,7 @@ _SENTENCES: dict[Kind, str | Callable[..., str]] = {
     Kind.NO_VALUES: "Neither side has a value.",
     Kind.NO_HEAD_VALUE: "The head has no value for it.",
     Kind.WARNING: "{text}",
+    Kind.SIDE_WARNING: "In the {side}: {text}",
     Kind.OTHER_TESTBED: (
         "Measured on different testbeds, {base} and {head}; --across-testbeds compares them."
     ),
@@ -128,7 +129,7 @@ _SENTENCES: dict[Kind, str | Callable[..., str]] = {
         "a Perftrack-Accept trailer would."
     ),
     Kind.MACHINE_DIFFERS: lambda causes: (
-        f"Its code is unchanged and the machine differs: {_listed(causes)}."
+        f"Its source is unchanged and the machine differs: {_listed(causes)}."
     ),
     Kind.BEYOND_SHIFT: lambda shift, own: (
         f"Beyond the machine's shift of {_size(shift)}, it moved {_size(own)}."

@@ -69,7 +69,10 @@ def change_notes(track: Track, change: Change) -> list[str]:
             }[resolution.kind]
         )
     if pair and pair.verdict == "regressed":
-        notes += [f"Measured as a pair, it regressed by {size}.", *pair.notes]
+        notes += [
+            f"Measured as a pair, which is more exact than runs made apart: {size}.",
+            *filter(None, [pair.cause]),
+        ]
     elif pair and not change.refuted:
         notes.append(f"A pair did not settle it: {pair.verdict}, {size}.")
     return notes

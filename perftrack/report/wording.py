@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from perftrack.analysis.compare.comparison import Comparison, Row, format_ratio, ratio_of
-from perftrack.analysis.notes import FALSE_GAINS, NoteKind
+from perftrack.analysis.notes import CAUSES, FALSE_GAINS, NoteKind
 from perftrack.model import TIME, Metric, Result
 from perftrack.report.notes import new_rule, sentences
 from perftrack.units import conversion, format_value
@@ -143,6 +143,12 @@ def own_notes(row: Row) -> list[str]:
 def card_notes(row: Row) -> list[str]:
     """Without the differences, which a card shows as a table."""
     return sentences(row.notes, without=NoteKind.CHANGED)
+
+
+def cause(row: Row) -> str:
+    """In a line: what the profiles found first, and what differs between the sides."""
+    found = [note for note in row.notes if note.kind in CAUSES][:1]
+    return " ".join(sentences(found + [n for n in row.notes if n.kind is NoteKind.CHANGED]))
 
 
 def may_have_regressed(row: Row) -> bool:

@@ -98,6 +98,11 @@ class GitHub(_Service):
             "push", event, self.origin.git("rev-parse", "main"), "refs/heads/main"
         )
 
+    def schedule(self):
+        return self._workflow(
+            "schedule", {}, self.origin.git("rev-parse", "main"), "refs/heads/main"
+        )
+
     def _workflow(self, name, event, sha, ref, env=None):
         github = {"event_name": name, "event": event, "ref": ref, "sha": sha, "token": TOKEN}
         github["repository"] = REPOSITORY
@@ -168,7 +173,11 @@ class GitLab(_Service):
             "main", before, {"CI_PIPELINE_SOURCE": "push", "CI_COMMIT_BRANCH": "main"}
         )
 
-    def _jobs(self, branch, before, env):
+    def schedule(self):
+        env = {"CI_PIPELINE_SOURCE": "schedule", "CI_COMMIT_BRANCH": "main"}
+        return self._jobs("main", ZEROS, env, only="perftrack-watch")
+
+    def _jobs(self, branch, before, env, only=None):
         sha = self.origin.git("rev-parse", branch)
         env |= {"GITLAB_CI": "true", "CI_DEFAULT_BRANCH": "main", "CI_COMMIT_SHA": sha}
         env["CI_COMMIT_BEFORE_SHA"] = before
@@ -177,7 +186,11 @@ class GitLab(_Service):
             spec = pipeline.get(own.get("extends"), {}) | own
             rules = (re.sub(r"\$(\w+)", r"env.get('\1')", r["if"]) for r in spec.get("rules", ()))
             blocked = any(job.failed for job in jobs.values())
-            if blocked or not any(eval(rule, {"env": env}) for rule in rules):
+            if (
+                blocked
+                or only not in (None, name)
+                or not any(eval(rule.replace("&&", "and"), {"env": env}) for rule in rules)
+            ):
                 continue
             job = jobs[name.removeprefix("perftrack-").replace("pages", "dashboard")] = self._job(
                 sha, env

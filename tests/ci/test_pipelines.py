@@ -17,6 +17,7 @@ from tests.ci.runners import ZEROS, GitHub, GitLab
 from tests.conftest import ROOT
 from tests.projects import command_project, stored
 from tests.repo.lfs_server import serving_lfs
+from tests.runs import run, single, store
 
 WORKFLOW = ".github/workflows/perftrack.yml"
 BRANCH = "it's-$(touch${IFS}hit)"
@@ -79,6 +80,27 @@ def test_from_a_push_to_a_dashboard_and_a_gated_pull_request(
     assert "regressed" in (job.summary if name == "github" else job.artifacts[1].read_text())
     assert {(r.commit, r.branch) for r in stored(job)} == {(pushed[0], None), (head, BRANCH)}
     assert not (job.path / "hit").exists()
+
+
+@pytest.mark.parametrize(("name", "service"), [("github", GitHub), ("gitlab", GitLab)])
+def test_the_nightly_job_confirms_and_then_checks(repo, tmp_path, api, name, service):
+    origin = set_up(repo, tmp_path, Pipeline(name, issues=name == "github"))
+    times = [10] * 6 + [20] * 4
+    commits = [repo.commit({"time": str(ms)}) for ms in times]
+    settings = 'testbed = "box"\n' + ENGINE["perftrack.toml"] + "[run]\nprocesses = 3"
+    repo.commit({"perftrack.toml": settings})
+    store(
+        repo, *(run(single("a", ms / 1000), commit=c) for c, ms in zip(commits, times, strict=True))
+    )
+    repo.git("push", "--quiet", "origin", "main")
+    repo.perftrack("sync")
+    runner = service(origin)
+    runner.api = api
+    ((id, job),) = runner.schedule().items()
+    assert (id, job.failed) == ("watch", True) and "check failed: 1 open" in job.log, job.log
+    repo.perftrack("sync")
+    assert {each.commit for each in stored(repo) if each.pair} == set(commits[5:7])
+    assert len(api.issues) == (name == "github")
 
 
 def test_one_comment_follows_a_pull_request_and_a_fork_gets_no_token(repo, tmp_path, api):
@@ -210,7 +232,9 @@ def workflow(request, repo):
         return ROOT / WORKFLOW
     if request.param != "plain":
         repo.commit({".gitattributes": "data filter=lfs", "data": ""})
-    every = Pipeline("github", "https://example.invalid/perftrack.git@v0.1.0", "cuda13", True)
+    every = Pipeline(
+        "github", "https://example.invalid/perftrack.git@v0.1.0", "cuda13", True, issues=True
+    )
     repo.write({"requirements.txt": ""} | ({} if request.param == "plain" else {"CNAME": ""}))
     pipeline = Pipeline("github") if request.param == "plain" else every
     initialise(Project.open(cwd=repo.path), pipeline, False)
@@ -236,7 +260,7 @@ def test_a_workflow_takes_little_and_trusts_nothing(workflow):
     assert "${{" not in scripts
     assert not re.search(r"install ['\"]?perftrack(?!\[\w+\] @ git\+)", scripts)
     checkouts = [step for step in steps if step.get("uses", "").startswith("actions/checkout")]
-    assert [step["with"]["persist-credentials"] for step in checkouts] == [False] * 3
+    assert [step["with"]["persist-credentials"] for step in checkouts] == [False] * len(checkouts)
 
 
 def test_perftrack_measures_the_kernels_of_each_of_its_commits():

@@ -19,6 +19,7 @@ from perftrack.analysis.compare.machine_shift import (
     toolchain,
 )
 from perftrack.analysis.compare.shortcuts import without_false_gain
+from perftrack.analysis.compare.totals import without_repeated_totals
 from perftrack.analysis.compare.verdict import NOTABLE_EFFECT, Evidence, judge, weigh, with_ratio
 from perftrack.analysis.figures import implausible, number
 from perftrack.analysis.history.series import Series
@@ -90,6 +91,7 @@ def compare(
     rows = [with_causes(row) if row.name in paired else row for row in rows]
     times = {row.name: row for row in rows if row.metric == TIME}
     rows = [replace(row, redundant=_is_redundant(row, times.get(row.name))) for row in rows]
+    rows = without_repeated_totals(rows)
     return Comparison(
         base,
         head,
@@ -263,10 +265,19 @@ def _row(
 ) -> Row:
     results = [result for result in (new, old) if result]
     warnings = [w for r in results for w in r.warnings] + (implausible(new) if new else [])
-    notes = notes + [note(NoteKind.WARNING, text=text) for text in dict.fromkeys(warnings)]
+    notes = notes + [_warning(text, old, new) for text in dict.fromkeys(warnings)]
     row = Row(name, metric, verdict, old, new, notes=tuple(notes))
     known = next((r.metrics[metric] for r in results if metric in r.metrics), None)
     return replace(row, unit=known.unit, better=known.better) if known else row
+
+
+def _warning(text: str, old: Result | None, new: Result | None) -> Note:
+    """One that only one of two results has says which."""
+    if old and new and (text in old.warnings) != (text in new.warnings):
+        return note(
+            NoteKind.SIDE_WARNING, text=text, side="base" if text in old.warnings else "head"
+        )
+    return note(NoteKind.WARNING, text=text)
 
 
 def _waive(row: Row, accepted: Sequence[str]) -> Row:

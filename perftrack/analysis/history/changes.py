@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -28,7 +28,7 @@ class PairVerdict(NamedTuple):
     ratio: float | None
     effect: float
     worst: float | None  # the largest effect that its interval allows
-    notes: Sequence[str]
+    cause: str  # what its profiles and differences show
 
 
 class Doubt(NamedTuple):

@@ -50,7 +50,7 @@ class ReportSummary:
     headline: str
     tone: str
     failing: Sequence[str]  # the benchmarks that fail a check
-    differences: Mapping[str, str]  # by a row's title
+    causes: Mapping[str, str]  # by a row's title
 
     @classmethod
     def of(cls, comparison: Comparison) -> ReportSummary:
@@ -59,11 +59,7 @@ class ReportSummary:
             wording.headline(comparison),
             wording.tone(comparison),
             [row.name for row in rows if row.fails],
-            {
-                wording.title(r): "; ".join(map(str, r.differences[:3]))
-                for r in rows
-                if r.differences
-            },
+            {wording.title(row): cause for row in rows if (cause := wording.cause(row))},
         )
 
 

@@ -21,9 +21,8 @@ from perftrack.analysis.renames import covers
 from perftrack.errors import PerftrackError
 from perftrack.model import VENDOR_TIME, Run
 from perftrack.repo import Commit, Repository
-from perftrack.report.notes import sentences
 from perftrack.report.triage import TriageUse
-from perftrack.report.wording import count
+from perftrack.report.wording import cause, count
 from perftrack.workflows.project import Project
 from perftrack.workflows.review.cache import remembering
 from perftrack.workflows.review.triage import uses_of, waivers_of
@@ -132,13 +131,13 @@ def _pair_judge(view: StoreView, history: History, memo: Memo) -> Judge:
 def _verdict(row: Row, metric: str) -> PairVerdict:
     if row.metric != metric:
         return PairVerdict(
-            "broken" if row.verdict == "broken" else "incomparable", None, 0, None, ()
+            "broken" if row.verdict == "broken" else "incomparable", None, 0, None, ""
         )
     worst = None if row.verdict == "inconclusive" else row.effect
     if row.interval and min(row.interval) > 0:
         sign = 1 if row.better == "lower" else -1
         worst = max(sign * math.log(bound) for bound in row.interval)
-    return PairVerdict(row.verdict, row.ratio, row.effect, worst, sentences(row.notes))
+    return PairVerdict(row.verdict, row.ratio, row.effect, worst, cause(row))
 
 
 def _newest_runs(view: StoreView, history: History) -> list[Run]:

@@ -62,7 +62,9 @@ def test_the_regression_in_the_documentation_patch_comes_first(shared, command, 
     for label in ("Baseline", "Opt1", "Opt6", "from_darknet.py"):
         assert verdicts(label) in (["unchanged"], ["inconclusive"])
     assert not [row for row in rows if "MB/s" in row["unit"] or "%|" in row["name"]]
-    assert "__launch_bounds__(392)" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "__launch_bounds__(392)" in page and "3 benchmarks regressed" in page
+    assert "In the base: 15 of 19" in page and "95% intervals" not in page
     assert [run["commit"][:8] for run in command("show", patch)] == ["6eb4b873", "5d050923"]
 
 

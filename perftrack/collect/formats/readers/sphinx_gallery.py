@@ -49,7 +49,7 @@ def read_text(source: Source) -> list[Run]:
             _state(entry, int(found[1]) * 60 + float(found[2]))
         elif "total execution" in line and (found := _TOTAL.search(line)):
             gallery = re.sub(r"[/\\]", "_", found[4].strip().removesuffix(" files"))
-            _take(results, gallery, "total execution time", found)
+            _take(results, gallery, "total execution time", found).details["total"] = True
         elif ")" in line and len(line) < 2000 and (found := _EXAMPLE.search(line)):
             example = re.split(r"[/\\]", found[1])[-1]
             reference = _REFERENCE.search(line)
@@ -62,10 +62,11 @@ def read_text(source: Source) -> list[Run]:
     return results.runs()
 
 
-def _take(results: RunBuilder, gallery: str, example: str, time: re.Match[str]) -> None:
+def _take(results: RunBuilder, gallery: str, example: str, time: re.Match[str]) -> ResultBuilder:
     entry = results.new_entry(f"{gallery}/{example}".lstrip("/"))
     entry.facts["params"] = {"gallery": gallery, "example": example}
     _state(entry, (int(time[1] or 0) * 60 + int(time[2])) * 60 + float(time[3]))
+    return entry
 
 
 def _state(entry: ResultBuilder, seconds: float) -> None:

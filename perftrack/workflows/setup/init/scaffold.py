@@ -26,6 +26,7 @@ _SUITE_FOLDERS = ("kernels", "perftrack_kernels")
 _GITHUB = ".github/workflows/perftrack.yml"
 _GITLAB, _GITLAB_INCLUDED = gitlab.MAIN_FILE, gitlab.OWN_FILE
 _GITHUB_PAGES = "for the dashboard, set Settings > Pages > Source to GitHub Actions"
+_GITLAB_SCHEDULE = "for the nightly check, add a schedule under Build > Pipeline schedules"
 _GITLAB_PUSH = (
     "for the history, turn on Settings > CI/CD > Job token permissions > "
     "Allow Git push requests to the repository"
@@ -40,6 +41,7 @@ class Pipeline:
     """The extra that a runner with a GPU installs."""
     comment: bool = False
     stage: str | None = None
+    issues: bool = False
 
 
 @dataclass
@@ -119,6 +121,7 @@ def _add_pipeline(scaffold: Scaffold, project: Project, pipeline: Pipeline) -> N
         with_extra=source.requirement(pipeline.gpu),
         gpu=pipeline.gpu,
         comment=pipeline.comment,
+        issues=pipeline.issues,
         pages=pages,
         stage=gitlab.choose_stage(repo.root, pipeline.stage)
         if pipeline.service == "gitlab"
@@ -135,7 +138,7 @@ def _add_pipeline(scaffold: Scaffold, project: Project, pipeline: Pipeline) -> N
     if source.location.startswith(("/", "git+file:")):
         scaffold.advice.append(f"only a runner that has {source.location} can run the pipeline")
     if pipeline.service == "gitlab":
-        scaffold.advice.append(_GITLAB_PUSH)
+        scaffold.advice += [_GITLAB_PUSH, _GITLAB_SCHEDULE]
     if not pages:
         scaffold.advice.append("find the dashboard among the artifacts, since Pages is in use")
     elif pipeline.service == "github":
