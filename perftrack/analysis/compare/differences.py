@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -10,7 +11,7 @@ from typing import Any
 
 from perftrack.analysis.compare.comparison import Difference, Row
 from perftrack.analysis.compare.machine_shift import describe, flatten
-from perftrack.analysis.figures import KERNEL_FIGURES, kernels_of, show_bytes
+from perftrack.analysis.figures import KERNEL_FIGURES, kernels_of, number, show_bytes
 from perftrack.analysis.notes import Note, NoteKind, note
 from perftrack.model import TIME, Fields, Result
 
@@ -62,15 +63,14 @@ def _differences(old: Result, new: Result) -> Iterator[Difference]:
     for first, second in pairs:
         several = max(len(before), len(after)) > 1
         yield from _kernel(first, second, (str(second.get("name", "kernel")),) * several)
-    old_names, new_names = (
-        dict.fromkeys(str(k.get("name", "?")) for k in side) for side in (before, after)
-    )
-    for own, other, values in (
-        (old_names, new_names, ("yes", "no")),
-        (new_names, old_names, ("no", "yes")),
-    ):
+    old_launches, new_launches = _launches(before), _launches(after)
+    for own, other in ((old_launches, new_launches), (new_launches, old_launches)):
         if other and (only := tuple(name for name in own if name not in other)):
-            yield Difference("launched", *values, only)
+            counts = [
+                str(sum(side.get(name, 0) for name in only))
+                for side in (old_launches, new_launches)
+            ]
+            yield Difference("launches", counts[0], counts[1], only)
 
     one: Fields = old.details
     two: Fields = new.details
@@ -87,6 +87,13 @@ def _differences(old: Result, new: Result) -> Iterator[Difference]:
             if first.get(key) != second.get(key):
                 old_value, new_value = describe(first.get(key)), describe(second.get(key))
                 yield Difference(f"tuning {key}", old_value, new_value)
+
+
+def _launches(kernels: list[Fields]) -> Counter[str]:
+    found: Counter[str] = Counter()
+    for kernel in kernels:
+        found[str(kernel.get("name", "?"))] += round(number(kernel.get("launches")) or 1)
+    return found
 
 
 def _match(before: list[Fields], after: list[Fields]) -> list[tuple[Fields, Fields]]:

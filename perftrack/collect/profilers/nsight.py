@@ -102,8 +102,6 @@ def _launcher(log: Path, kernels: Iterable[str]) -> list[str]:
             "off",
             "--clock-control",
             "none",
-            "--cache-control",
-            "none",
         ),
         *("--kernel-name-base", "mangled", "--kernel-name", f"regex:^({chosen})$"),
         *("--csv", "--page", "raw", "--print-units", "base", "--print-kernel-base", "mangled"),

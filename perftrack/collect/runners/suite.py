@@ -14,7 +14,7 @@ class SuiteRunner(WorkerRunner):
     source = SOURCE
     # The suite has many benchmarks, and must stay within about a minute.
     sampling_seconds, wall_seconds = 0.06, 0.024
-    cheap_check_seconds = 0.02
+    cheap_check_seconds = 0.008
     may_use_up_inputs = False
 
     def find_files(self) -> list[Path]:

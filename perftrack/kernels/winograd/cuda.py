@@ -22,6 +22,7 @@ from .transforms import transform_filters
 __all__ = ["TransformedWeights", "conv2d", "transform_weights"]
 
 _HERE = Path(__file__).parent
+_FEW_TILES = 256  # so few that the product has only a wave or two of blocks
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ def planned(conv: Conv, tile: int) -> tuple[Product, Space]:
             ),
         ]
         # Else the product's blocks crowd onto the SMs that the transform happens to leave first.
-        return [replace(step, most_shared_memory=True) for step in steps]
+        return [replace(step, most_shared_memory=tiles <= _FEW_TILES) for step in steps]
 
     key = f"winograd-f{tile}/fp32/{conv.geometry}"
     return product, Space(key, partial(dispatch.candidates, product), kernels)
