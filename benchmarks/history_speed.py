@@ -1,8 +1,8 @@
 """The time of `changes` beside `otava analyze`, and of `diff` in a large store and in a small one.
 
 HISTORY is a git repository with asv results in results/, the same values in history.csv with an
-otava.yaml, and the planted steps in truth.json. It is left as it was. The commands take turns, and
-each figure is the median wall time of a whole process.
+otava.yaml, and the planted steps in truth.json. The commands take turns, each
+without a cache, and each figure is the median wall time of a whole process.
 """
 
 import argparse
@@ -24,6 +24,7 @@ MARGIN = 5  # commits by which a find may miss its step
 
 def call(argv: list[str], folder: Path) -> tuple[str, float]:
     environment = os.environ | {"OTAVA_CONFIG": "otava.yaml"}
+    shutil.rmtree(folder / ".perftrack/cache", ignore_errors=True)
     start = time.perf_counter()
     done = subprocess.run(argv, cwd=folder, env=environment, capture_output=True, text=True)
     if done.returncode:

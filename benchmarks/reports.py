@@ -47,11 +47,12 @@ def prepare(generator: Path, data: Path, commits: int) -> Path:
 
 
 def seconds(command: list[str], folder: Path, times: int = 1, fresh: str | None = None) -> float:
-    """The median. The folder `fresh` is removed before each run."""
+    """The median. The folder `fresh`, and with it the cache, is removed before each run."""
     taken = []
     for _ in range(times):
         if fresh:
             shutil.rmtree(folder / fresh, ignore_errors=True)
+            shutil.rmtree(folder / ".perftrack/cache", ignore_errors=True)
         start = time.perf_counter()
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
         taken.append(time.perf_counter() - start)
@@ -73,6 +74,7 @@ def resident_kib(pid: str) -> int:
 def peak_mib(command: list[str], folder: Path) -> float:
     """From a run of its own, since watching slows it."""
     peak = 0
+    shutil.rmtree(folder / ".perftrack/cache", ignore_errors=True)
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
             peak = max(peak, resident_kib(str(process.pid)))

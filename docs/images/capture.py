@@ -60,7 +60,7 @@ def main() -> None:
         browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-lcd-text"])
         viewport = {"width": WIDTH, "height": 3000}
         page = browser.new_page(viewport=viewport, device_scale_factor=SHARPNESS)
-        capture(page, demo / "diff.html", "diff.png", "#regressed")
+        capture(page, demo / "diff.html", "diff.png", ".lead")
         capture(page, demo / "site/index.html", "dashboard.png", "#benchmarks")
         if args.kernels:
             alone = Path(temporary) / "perftrack"

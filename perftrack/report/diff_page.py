@@ -13,6 +13,7 @@ from perftrack.analysis.compare.comparison import Comparison, Row
 from perftrack.analysis.compare.machine_shift import describe, flatten
 from perftrack.model import Metric
 from perftrack.report import page, wording
+from perftrack.report.symbols import few
 
 _MOST_OPENED = 6  # flagged rows; the reader opens the others
 _MANY_ROWS = 45  # beyond which the chart of ratios is small, and comes before the table
@@ -65,6 +66,7 @@ def _context(comparison: Comparison) -> dict[str, Any]:
         "flagged": flagged,
         "opened": min(flagged, _MOST_OPENED),
         "many": _MANY_ROWS,
+        "intervals": any(row.interval for row in rows),
         "chips": _chips(rows),
         "why": _why(rows[0], comparison) if flagged else "",
         "first_with": first_with,
@@ -101,15 +103,12 @@ def _chips(rows: Sequence[Row]) -> list[Chip]:
 
 
 def _why(row: Row, comparison: Comparison) -> str:
-    """What was seen to differ in the worst row; failing that, the files that changed."""
-    if found := wording.cause(row):
-        return found
-    if not (row.base and row.head):
-        return "".join(wording.own_notes(row)[:1]).partition("\n")[0]
+    """What was seen to differ in the worst row, and the files that changed."""
+    found = wording.cause(row) if row.base and row.head else "".join(wording.own_notes(row)[:1])
     files = _diff_files(comparison.source_diff) if comparison.source_diff else []
-    edits = [f"{file.name} (+{file.added} −{file.removed})" for file in files[:3]]
-    more = f" and {len(files) - 3:,} more" if files[3:] else ""
-    return f"The source changed in {', '.join(edits)}{more}" if edits else ""
+    edits = few([f"{wording.clip(f.name, 80)} (+{f.added} −{f.removed})" for f in files])
+    parts = [wording.clip(found.partition("\n")[0], 200), edits and f"Edited: {edits}."]
+    return " ".join(filter(None, parts))
 
 
 def _chart_row(row: Row, numbers: Mapping[str, int], room: int) -> dict[str, Any]:

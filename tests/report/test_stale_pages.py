@@ -31,7 +31,7 @@ def row(page, name, table="#table"):
 
 def test_the_overview_says_what_is_skipped_stale_muted_and_out_of_date(open_tab, root, history):
     page = open_tab(root).open("index.html")
-    expect(page.locator("h1")).to_contain_text("2 benchmarks are skipped; 2 benchmarks are stale")
+    expect(page.locator("h1")).to_contain_text("skipped on box; 2 benchmarks are stale on arm, box")
     expect(row(page, n.SKIPPED)).to_contain_text(re.compile("no driver.*regressed.*skipped", re.S))
     expect(row(page, n.SKIPPED_BROKEN)).to_contain_text(re.compile("broken.*skipped"))
     expect(row(page, n.SILENT)).to_contain_text(re.compile("30 commits ago.*stale", re.S))

@@ -33,7 +33,7 @@ _NO_VALUE = -32768
 
 
 @dataclass(frozen=True, slots=True)
-class TableRow:
+class TrackRow:
     """A track with the figures that tables show of it."""
 
     track: Track
@@ -84,23 +84,23 @@ class GroupTrend:
         return "bad" if confirmed > 0 else "good"
 
 
-def table_rows(site: Site) -> list[TableRow]:
+def table_rows(site: Site) -> list[TrackRow]:
     """Of every track, most urgent first."""
     urgency = {status: index for index, status in enumerate(STATUSES)}
     ordered = sorted(site.tracks, key=lambda t: (urgency[t.status], -round(abs(t.effect), 3)))
     return [_table_row(track, len(site.commits) - 1) for track in ordered]
 
 
-def _table_row(track: Track, tip: int) -> TableRow:
+def _table_row(track: Track, tip: int) -> TrackRow:
     series = track.series
     if series is None:
-        return TableRow(track)
+        return TrackRow(track)
     latest, entry = float(series.values[-1]), series.entry
     timed = track.metric == TIME and latest > 0 and not track.failing
     flops = number(entry.work.get("flops")) if timed else None
     sigmas = [level.sigma for level in levels(track.trends[-1]) if level.sigma is not None]
     end = tip if track.absence or track.failing else int(series.positions[-1])
-    return TableRow(
+    return TrackRow(
         track,
         latest,
         entry.unit,
@@ -128,7 +128,7 @@ def groups(site: Site) -> list[GroupTrend]:
     )
 
 
-def data(site: Site, table: Sequence[TableRow], trends: Sequence[GroupTrend]) -> dict[str, Any]:
+def data(site: Site, table: Sequence[TrackRow], trends: Sequence[GroupTrend]) -> dict[str, Any]:
     return {
         "rows": [_record(site, row) for row in table],
         "groups": [
@@ -157,7 +157,7 @@ def heat_ranges(site: Site) -> dict[str, Indices]:
     return ranges
 
 
-def _heat(site: Site, table: Sequence[TableRow], starts: Indices) -> dict[str, Any]:
+def _heat(site: Site, table: Sequence[TrackRow], starts: Indices) -> dict[str, Any]:
     """Thousandths of a log ratio, row by row."""
     rows = [curves.heat_row(row.track, site.columns[starts], row.noise or 0) for row in table]
     logs = np.reshape(rows, (len(table), 2, len(starts)))
@@ -166,7 +166,7 @@ def _heat(site: Site, table: Sequence[TableRow], starts: Indices) -> dict[str, A
     return {"starts": starts.tolist(), "cells": costs, "shades": shades}
 
 
-def _record(site: Site, row: TableRow) -> dict[str, Any]:
+def _record(site: Site, row: TrackRow) -> dict[str, Any]:
     track, vendor = row.track, row.vendor
     changes = (change for change in track.changes if change.confirmed)
     return {

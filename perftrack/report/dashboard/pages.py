@@ -76,7 +76,7 @@ def write_pages(site: Site, folder: Path) -> problems.Problems:
         write_data(folder, key, values)
     write(folder / COMPARE, compare_page(site))
 
-    by_name: dict[str, list[overview.TableRow]] = defaultdict(list)
+    by_name: dict[str, list[overview.TrackRow]] = defaultdict(list)
     for row in rows:
         by_name[row.track.name].append(row)
     write_data(folder, "names", [[one_line(name), names.file_stem(name)] for name in site.pages])

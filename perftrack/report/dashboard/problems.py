@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from perftrack.analysis.history.changes import Change
 from perftrack.analysis.history.events import CommitEvent, events_of
 from perftrack.analysis.history.tracks import Track, moves_of, open_moves
 from perftrack.repo import Commit
 from perftrack.report import wording
 from perftrack.report.dashboard.site import ReportKey, Site
 from perftrack.report.history_wording import worst_of
+from perftrack.report.symbols import few
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +35,7 @@ def find(site: Site) -> Problems:
     # A short history has no changes yet, but its last step can still fail a check.
     told = {(t.testbed, t.name) for t in site.tracks if t.failing or t.unresolved or t.mute}
     told |= {(t.testbed, t.name) for t in silent}
-    told |= {(t.testbed, t.name) for t in site.tracks for c in t.changes[-1:] if not c.confirmed}
+    told |= {(t.testbed, t.name) for t in site.tracks if any(map(_is_newest, t.resolutions))}
     newest = {key.testbed: (commit, key) for commit, key in site.recent[::-1]}.values()
     failed = [
         (commit, key)
@@ -54,12 +56,17 @@ def find(site: Site) -> Problems:
     parts = parts or [f"No open regression in {wording.count(len(site.pages), 'benchmark')}"]
     for absence in ("skipped", "stale"):
         if absent := [track for track in silent if track.absence == absence]:
-            parts.append(_are(absent, absence))
+            where = few(sorted({track.testbed for track in absent}))
+            parts.append(_are(absent, absence) + (f" on {where}" if len(site.measured) > 1 else ""))
     confirmed, unconfirmed = (
         sorted(events_of(moves), key=lambda event: -event.worst.effect)
         for moves in (regressions, suspected)
     )
     return Problems(f"{'; '.join(parts)}.", tone, broken, confirmed, unconfirmed, failed, silent)
+
+
+def _is_newest(change: Change) -> bool:
+    return change.index == len(change.series.values) - 1
 
 
 def _are(tracks: Sequence[Track], state: str) -> str:

@@ -29,7 +29,7 @@ class Server(ThreadingHTTPServer):
         self.site, self.folder, self.compare = site, folder, compare
         self.comparing = threading.Lock()
         try:
-            super().__init__((_ADDRESS, port), _Handler)
+            super().__init__((_ADDRESS, port), _SiteHandler)
         except OSError as error:
             raise PerftrackError(
                 f"cannot serve on port {port}: {error.strerror}; give another with --port"
@@ -40,7 +40,7 @@ class Server(ThreadingHTTPServer):
         return f"http://{_ADDRESS}:{self.server_port}/"
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _SiteHandler(BaseHTTPRequestHandler):
     server: Server
 
     def do_GET(self) -> None:

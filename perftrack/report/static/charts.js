@@ -103,15 +103,16 @@ globalThis.Charts = (() => {
       const pad = Math.max(0.1 * (high - low), ((least * Math.abs(high) || 1) - (high - low)) / 2);
       return [low - pad, high + pad];
     },
-    // A linear axis with at most `most` round ticks. Plotly's own would add a prefix to the unit's.
+    // A linear axis with about `most` round ticks. Plotly's own would add a prefix to the unit's.
     valueAxis(range, unit, most) {
       const typical = Math.max(...range.map(Math.abs));
       const [size] = Units.scale(unit, typical);
       const [low, high] = range.map((end) => end / size);
       const rough = (high - low) / Math.max(2, most);
       const power = 10 ** Math.floor(Math.log10(rough));
-      const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough);
-      const ticks = Array.from({ length: most + 2 }, (_, k) => step * (Math.ceil(low / step) + k)).filter((tick) => tick <= high);
+      const every = (step) => Array.from({ length: 2 * most + 4 }, (_, k) => step * (Math.ceil(low / step) + k)).filter((tick) => tick <= high);
+      const choices = [10, 5, 2, 1, 0.5].map((factor) => every(factor * power));
+      const ticks = choices.findLast(({ length }) => length >= 2 && length <= most + 1) ?? choices.find(({ length }) => length >= 2) ?? [];
       const tickvals = ticks.map((tick) => tick * size);
       return { range, tickvals, tickangle: 0, ticktext: tickvals.map((tick) => `${Labels.text(Units.value(tick, unit, { typical, digits: 10 }))} `) };
     },

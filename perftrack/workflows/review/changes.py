@@ -23,6 +23,7 @@ from perftrack.model import VENDOR_TIME, Run
 from perftrack.repo import Commit, Repository
 from perftrack.report.triage import TriageUse
 from perftrack.report.wording import cause, count
+from perftrack.triage import KnownChange
 from perftrack.workflows.project import Project
 from perftrack.workflows.review.cache import remembering
 from perftrack.workflows.review.triage import uses_of, waivers_of
@@ -60,11 +61,12 @@ def review(
     """Of the first-parent line that ends at `rev`."""
     repo = project.require_repo("putting runs in commit order")
     commits = first_parents(project, rev)
-    stored = view.store.points(testbed=testbed)
-    if testbed is not None and not stored:
-        known = ", ".join(sorted({run.testbed for run in view.store.summaries()})) or "none"
+    stored = view.store.points()
+    if testbed is not None and testbed not in (testbeds := {each.run.testbed for each in stored}):
+        known = ", ".join(sorted(testbeds)) or "none"
         raise PerftrackError(f"no run on the testbed {testbed}; the store has: {known}")
-    everything = assemble(view.counted(stored), [commit.hash for commit in commits])
+    runs = view.counted([each for each in stored if testbed in (None, each.run.testbed)])
+    everything = assemble(runs, [commit.hash for commit in commits])
     history, whole = _select(view, everything, globs), testbed is None and not globs
     # The matrices are small, so further threads of BLAS would only spin.
     with remembering(project, "histories", whole) as memo, threadpool_limits(1):
@@ -75,8 +77,9 @@ def review(
     complete = {run.testbed.name: position[run.commit or ""] for run in newest if _is_whole(run)}
     waivers = waivers_of(repo, history.commits, view.triage)
     tracks = build_tracks(history, trends, complete, waivers)
-    # An entry that matches nothing of a part may well match in the rest.
-    uses = uses_of(view, stored, tracks) if whole and stored else []
+    uses = uses_of(view, stored, tracks) if stored else []
+    # A known change that is not in the selected histories may well be in the others.
+    uses = [use for use in uses if whole or use.matched or not isinstance(use.entry, KnownChange)]
     warnings = [*_left_out(repo, rev, history.outside), *filter(None, (u.warning for u in uses))]
     handovers = find_handovers(tracks, history.measured())
     return Review(history, commits, tracks, newest, uses, handovers, warnings)

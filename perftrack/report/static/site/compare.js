@@ -35,7 +35,8 @@
       finding.firstElementChild.textContent = row.finding;
       finding.lastElementChild.textContent = row.detail ?? "";
       line.className = row.tone;
-      line.querySelector("i").style.setProperty("--size", row.ratio ? row.worse / reach : 0);
+      if (row.ratio) line.querySelector("i").style.setProperty("--size", row.worse / reach);
+      else line.querySelector(".gauge").replaceChildren();
       return line;
     }));
     element("plain").hidden = false;
