@@ -130,8 +130,10 @@ class _Fit:
     def add_steps(self) -> bool:
         """Add every candidate that may be a step. False if there was none."""
         count = len(self.edges)
-        places = candidates.by_mean(self.residual, CONFIRMING_POINTS, self.least / 2)
-        for place in places + candidates.by_shape(self.residual):
+        # Each flip of a two-state series would otherwise be a candidate.
+        scanned = without_flips(self.residual, range(len(self.residual)))
+        places = candidates.by_mean(scanned, CONFIRMING_POINTS, self.least / 2)
+        for place in places + candidates.by_shape(scanned):
             if place in self.shifts or self._rejected.get(place) == self._edges_near(place):
                 continue
             self._rejected[place] = self._edges_near(place)

@@ -25,6 +25,7 @@ from perftrack.report.dashboard.names import file_stem
 from perftrack.report.triage import TriageUse
 
 _RECENT_REPORTS = 8
+_CHANGE_REPORTS = 20  # the open regressions first, then the newest
 
 
 class ReportKey(NamedTuple):
@@ -158,7 +159,13 @@ class Site:
         return ReportKey(self.commits[ends[0]].hash, self.commits[ends[1]].hash, track.testbed)
 
     def report_keys(self) -> list[ReportKey]:
-        pairs = [pair for _, pair in self.recent]
-        pairs += [ReportKey.of(change) for _, change in moves_of(self.tracks)]
-        pairs += filter(None, map(self.breakage, self.tracks))
-        return list(dict.fromkeys(pairs))
+        """A report costs far more than a history, so their number does not grow with it."""
+        moves = sorted(
+            moves_of(self.tracks), key=lambda m: (m[1] not in m[0].unresolved, -m[1].position)
+        )
+        broken = list(dict.fromkeys(filter(None, map(self.breakage, self.tracks))))
+        changes = list(dict.fromkeys(ReportKey.of(change) for _, change in moves))
+        keys = (
+            [key for _, key in self.recent] + broken[:_RECENT_REPORTS] + changes[:_CHANGE_REPORTS]
+        )
+        return list(dict.fromkeys(keys))

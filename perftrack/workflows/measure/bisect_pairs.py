@@ -94,7 +94,8 @@ class BisectPairs:
             if all(any(r.status == "ok" for r in run.results) for run in measurement.runs()):
                 rounds_until_decided(measurement, open_metrics, self._budget)
                 if last and self.explains:
-                    rows = self._compare(*measurement.runs()).rows
+                    old, new = measurement.runs()  # under the names that the sides use
+                    rows = compare(old, new, limits=self._project.config.limits).rows
                     explain(self._project, measurement, rows, self._progress)
 
         with ExitStack() as stack:
