@@ -34,7 +34,7 @@ _MEASURED = re.compile(
     rf" ?[:=] *+-?{NUMBER} ?(?:%|x\b|\w{{1,8}}/s(?:ec)?\b)?"
     r"|(?:[:=] *+)?(?:\[[^\[\]]{0,200}?\d\.\d[^\[\]]{0,200}+\]"
     rf"|(?<![\w.])-?{NUMBER} ?(?:%|\w{{1,8}}/s(?:ec)?\b|[GT]FLOPS)"
-    r"|(?<![\w.])-?\d++\.\d++(?![.\d])(?:e[-+]?\d++)?(?: ?[KMG]i?B|x)?\b)",
+    r"|(?<![\w.])-?\d++\.\d++(?![.\d])(?:e[-+]?\d++)?(?: ?[KMG]i?B|x)?\b(?!:$))",
     re.IGNORECASE,
 )
 _UNSTABLE = re.compile(r"[{}\"]|/tmp/|://|0x[0-9a-f]{4}|\d (?:passed|failed)|^\[ - \]")
@@ -63,6 +63,7 @@ class Label:
     unit: str  # as in `time (ms)`
     names_time: bool
     names_other: bool  # such as a loss
+    had_figures: bool  # that were taken out of the text
     is_setting: bool  # such as a timeout
 
 
@@ -86,10 +87,12 @@ def parse(before: str) -> Label:
     written = before[: mark.start()] if mark else before.rstrip()
     last = re.split(r": |[,;|] ?", written)[-1]
     text = whole = " ".join(written.split())
+    joint = mark[1] or mark[2] if mark else ""
     if not (statistic := _LAST_STATISTIC.search(text)) or "%" not in statistic[1]:
-        text = " ".join(
-            re.sub(r" *+([,;|:])(?: *+[,;|:])++", r"\1", _MEASURED.sub("", text)).split()
-        )
+        # A fraction just before the colon is a setting, as in `sparsity=0.5: 3 ms`.
+        colon = ":" * (joint == ":")
+        text = _MEASURED.sub("", text + colon).removesuffix(colon)
+        text = " ".join(re.sub(r" *+([,;|:])(?: *+[,;|:])++", r"\1", text).split())
     had_figures = text != whole
     text = text.lstrip(" ,;|)│║").strip("* ")
     text = text[1:] if text.startswith("(") and ")" not in text else text
@@ -97,7 +100,6 @@ def parse(before: str) -> Label:
     if len(text) > 120 or not any(map(str.isalpha, text)) or _UNSTABLE.search(text):
         text = ""
     key = statistic[1].lower() if statistic else ""
-    joint = mark[1] or mark[2] if mark else ""
     subject = re.match(r".*(?:[:,;|] | - )" if joint != "=" else r".* ", text)
     names_time = bool(_TIME_WORD.search(last))
     unit = _UNIT.search(last) if mark and (names_time or not _PLURAL.search(last)) else None
@@ -110,5 +112,6 @@ def parse(before: str) -> Label:
         unit[1] if unit and not unit[1].startswith("min") else "",
         names_time,
         had_figures or bool(_OTHER_WORD.search(last)),
+        had_figures,
         bool(_SETTING.search(last)),
     )

@@ -35,6 +35,7 @@ _SETTING_GOES_ON = re.compile(r"[^,;|:=]*+[:=]")
 class _Timing:
     name: str
     statistics: dict[str, tuple[str, str]] = field(default_factory=dict)  # each number and unit
+    had_figures: bool = False  # in its label
 
 
 def read_text(source: Source) -> list[Run]:
@@ -76,6 +77,11 @@ def _add(timing: _Timing, results: RunBuilder) -> None:
         results.source.warn(f"line {results.source.line} was left out: {error}")
         return
     entry = results.add_logged(timing.name, value, unit, spread)
+    if timing.had_figures and entry.name != timing.name:
+        results.source.warn(
+            "labels that differ only in a fraction are numbered, as it may be a measurement; "
+            "if it is a setting, a [[pattern]] in perftrack.toml can put it in the name"
+        )
     if "." in text:  # a whole number may be exact
         entry.set_resolution(text, unit)
 
@@ -122,7 +128,7 @@ def _on_line(text: str, source: Source) -> list[_Timing]:
                 name = name.removesuffix(label.text) + label.rest or "time"
                 timings.append(_Timing(name, _statistics(label.statistic, found, unit)))
             else:
-                timings.append(_Timing(name, _statistics("", found, unit)))
+                timings.append(_Timing(name, _statistics("", found, unit), label.had_figures))
         start = found.end()
     if start < len(text):
         source.skip(text[start:])

@@ -24,6 +24,7 @@ STATISTICS = "min = 1.0 ms, max = 3.0 ms, mean = 1.6 ms, median = 1.5 ms"
         ("gemm: 1.5 ms (min 1.0 ms, max 4.0 ms)", {"gemm": 1.5}),
         ("gemm min: 1 ms max: 4 ms avg: 2 ms", {"gemm": 2}),
         ("resnet v1.5: 2 ms", {"resnet v1.5": 2}),
+        ("sparsity=0.5: 2 ms", {"sparsity=0.5": 2}),
         ("sleep 10ms once: 10.2 ms", {"sleep 10ms once": 10.2}),
         ("build took 1m 30.5s", {"build": 90_500}),
         (f"[03/04/2026-10:11:15] [I] Latency: {STATISTICS}", {"Latency": 1.5}),
@@ -81,6 +82,12 @@ def test_a_figure_that_is_not_read_is_reported(line):
     (run,) = read(f"load: 5 s\n{line}\nsave: 1 s\n")
     assert outline([run]) == {"load": 5, "save": 1}
     assert run.warnings[0].startswith("line 2 has a figure that could not be read")
+
+
+def test_labels_that_differ_only_in_a_fraction_get_a_warning():
+    (run,) = read("p=0.5, time: 3 s\np=0.9, time: 1 s\n")
+    assert outline([run]) == {"p, time": 3, "p, time #2": 1}
+    assert "[[pattern]]" in run.warnings[0]
 
 
 def test_statistics_are_kept_as_the_spread():
