@@ -91,24 +91,6 @@ def scratch(project: str | None = None) -> Iterator[Scratch]:
         yield made
 
 
-def count_false_alarms(repository: Scratch, runs: int, *args: str) -> int:
-    """Pair a commit with its identical parent again and again; any flag at all is a false alarm."""
-    repository.commit("Change nothing")
-    alarms = 0
-    for number in range(1, runs + 1):
-        diff, seconds = repository.perftrack("run", "--against", "HEAD~1", *args)
-        rows = diff["rows"]
-        flagged = [row for row in rows if row["verdict"] not in ("unchanged", "inconclusive")]
-        alarms += bool(flagged)
-        unchanged = sum(row["verdict"] == "unchanged" for row in rows)
-        counts = f"{len(flagged)} flagged, {unchanged} unchanged of {len(rows)}"
-        print(f"run {number}: {counts} ({seconds:.0f} s)", flush=True)
-        for row in flagged:
-            print(f"  {describe(row)}")
-    print(f"{alarms} of {runs} paired runs of unchanged code raised a false alarm")
-    return alarms
-
-
 def describe(row: dict[str, Any]) -> str:
     ratio = f" {row['ratio']:.4f}" if row["ratio"] else ""
     interval = " [{:.4f}, {:.4f}]".format(*row["interval"]) if row["interval"] else ""
