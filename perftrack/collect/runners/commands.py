@@ -11,6 +11,7 @@ from typing import IO, Self
 from perftrack.collect.machine.facts import allowed_cores, core_to_share
 from perftrack.collect.process import valgrind
 from perftrack.collect.process.shell import MOST_OUTPUT_BYTES, CommandFailed, Execution, Usage
+from perftrack.collect.process.slicing import finely_sliced
 from perftrack.collect.runners.runner import Build, MetricKey, Runner, Turn
 from perftrack.collect.worker.instruments.instructions import total
 from perftrack.collect.worker.turns import on_one_core
@@ -151,7 +152,7 @@ def _at_once(
 
     The one that ends first starts again, or the other would finish with the core to itself.
     """
-    with ExitStack() as stack:
+    with finely_sliced(core), ExitStack() as stack:
 
         def start(index: int, output: IO[bytes] | None) -> Execution:
             runner, command = sides[index]

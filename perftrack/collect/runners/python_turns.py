@@ -3,11 +3,13 @@
 import math
 import socket
 from collections.abc import Collection, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from statistics import fmean, median
 
 from perftrack.collect.machine.facts import core_to_share
 from perftrack.collect.process.session import Session
+from perftrack.collect.process.slicing import finely_sliced
 from perftrack.collect.process.supervisor import WorkerLost
 from perftrack.collect.worker.messages import Failed, TakeTurns, Traits
 from perftrack.collect.worker.turns import SLICE_SECONDS, calls_a_slice
@@ -40,7 +42,8 @@ def take_turns(
             with end:
                 player.session.post(replace(plan, leads=player is players[0]), player.files)
                 player.session.send_socket(end)
-        replies = [player.session.reply(plan) for player in players]
+        with finely_sliced(plan.core) if plan.at_once and plan.core is not None else nullcontext():
+            replies = [player.session.reply(plan) for player in players]
     except WorkerLost:
         for player in players:
             player.session.close()

@@ -32,6 +32,7 @@ Undecided = Callable[[Run, Run], Collection[MetricKey]]
 
 # By whether the run is quick. A large suite gets as long again as its first rounds took.
 _LEAST_BUDGET_SECONDS = {False: 60.0, True: 10.0}
+_CPU_ROUNDS = 4  # enough for the stored values; turns decide far sooner than more of these
 
 
 def measure_against(
@@ -86,11 +87,12 @@ def base_of(project: Project, against: str, head: str, progress: Progress) -> st
 def pair_settings(
     project: Project, request: Request, head: Checkout, progress: Progress
 ) -> Settings:
-    """Unless told how many, a pair starts with the rounds of its first look."""
+    """Unless told how many, a pair starts with few rounds."""
     settings = settings_at(project, request, head, progress)
     if request.processes or project.config.processes or settings.count:
         return settings
-    return replace(settings, processes=min(settings.processes, LOOKS[0]))
+    planned = LOOKS[0] if settings.on_gpu else _CPU_ROUNDS
+    return replace(settings, processes=min(settings.processes, planned))
 
 
 def budget_of(project: Project, request: Request) -> float | None:
