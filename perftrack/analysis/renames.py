@@ -17,7 +17,7 @@ def covers(globs: Iterable[str], name: str, triage: Triage) -> bool:
 
 
 def renamed_run(run: Run, triage: Triage) -> Run:
-    if not (new := _new_names([result.name for result in run.results], triage)):
+    if not (new := new_names([result.name for result in run.results], triage)):
         return run
     results = tuple(replace(r, name=new.get(r.name, r.name)) for r in run.results)
     # A filter that chose a result under its old name covers it under the new one.
@@ -29,7 +29,7 @@ def renamed_points(runs: Sequence[RunPoints], triage: Triage) -> list[RunPoints]
     """Runs that shared a layout still share one."""
     layouts: dict[int, tuple[Entry, ...]] = {}
     for key, entries in {id(each.entries): each.entries for each in runs}.items():
-        if new := _new_names([entry.name for entry in entries], triage):
+        if new := new_names([entry.name for entry in entries], triage):
             layouts[key] = tuple(e._replace(name=new.get(e.name, e.name)) for e in entries)
     return [
         replace(each, entries=layouts[key]) if (key := id(each.entries)) in layouts else each
@@ -37,7 +37,7 @@ def renamed_points(runs: Sequence[RunPoints], triage: Triage) -> list[RunPoints]
     ]
 
 
-def _new_names(names: Sequence[str], triage: Triage) -> dict[str, str]:
+def new_names(names: Sequence[str], triage: Triage) -> dict[str, str]:
     """A run that has both the old name and the new has two benchmarks, and keeps them apart."""
     taken, found = set(names), {}
     for name in dict.fromkeys(names) if triage.renamed else ():

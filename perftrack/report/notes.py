@@ -37,6 +37,8 @@ def _listed(items: Iterable[object]) -> str:
 def new_rule(table: str, glob: str, limit: float | None = None) -> str:
     if table == "mute":
         return f'the new mute of "{glob}" does not count'
+    if table == "renamed":
+        return f'the limits and mutes of the old name "{glob}" still count'
     if limit is None:
         return f'the removed limit "{glob}" still counts'
     return f'the new limit "{glob}" = "{100 * limit:g}%" does not count'

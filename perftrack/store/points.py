@@ -64,6 +64,11 @@ class RunPoints:
     entries: tuple[Entry, ...]
     points: NDArray[np.void]
 
+    @property
+    def fingerprint(self) -> tuple[str, int]:
+        """Tells runs apart, also those that have one id in two stores."""
+        return self.run.id, zlib.crc32(self.points.data)
+
 
 def entry_of(result: Result, metric: str | None) -> Entry:
     known = result.metrics[metric] if metric is not None else None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from perftrack.analysis.causes.findings import with_causes
@@ -31,6 +31,8 @@ from perftrack.model import BROKEN, COLD_SUFFIX, TIME, VENDOR_TIME, WALL_TIME, M
 from perftrack.store.points import entry_of
 from perftrack.units import conversion
 
+Names = Callable[[str], Sequence[str]]
+
 HISTORY_RUNS = 40
 _MORE_THAN_TIME = 1.5  # a wall time that moved this much further than the time gets its own line
 
@@ -45,14 +47,16 @@ def compare(
     history: Sequence[Series] = (),
     limits: Mapping[str, float] | None = None,
     accepted: Sequence[str] = (),
+    names: Names = lambda name: [name],
     paired: Collection[str] | None = None,
     across_testbeds: bool = False,
 ) -> Comparison:
     """Compare two runs.
 
     `history` leads up to the base. `limits` maps a GLOB to the fraction by which it may get worse,
-    and `accepted` holds the GLOBs of waived rows. `paired` names the benchmarks that were measured
-    in interleaved rounds: by default all of them, if the runs share a pair.
+    and `accepted` holds the GLOBs of waived rows. Both are matched with a benchmark's `names`.
+    `paired` names the benchmarks that were measured in interleaved rounds: by default all of them,
+    if the runs share a pair.
     """
     if paired is None:
         is_pair = base.pair is not None and base.pair == head.pair
@@ -66,7 +70,7 @@ def compare(
     rows: list[Row] = []
     weighed: list[Evidence] = []
     for row in _line_up(base, head, barrier):
-        limit = limit_for(row.name, limits or {})
+        limit = limit_for(names(row.name), limits or {})
         if row.verdict != "inconclusive":
             rows.append(row)
             continue
@@ -87,7 +91,7 @@ def compare(
     rows += apart + [row for row in judged if row.name in paired]
     environment = environment_differences(base.environment, head.environment)
     rows = [_unless_identical(without_false_gain(_only_if_worse(row))) for row in rows]
-    rows = [_waive(with_differences(row, toolchain(environment)), accepted) for row in rows]
+    rows = [_waive(with_differences(row, toolchain(environment)), accepted, names) for row in rows]
     rows = [with_causes(row) if row.name in paired else row for row in rows]
     times = {row.name: row for row in rows if row.metric == TIME}
     rows = [replace(row, redundant=_is_redundant(row, times.get(row.name))) for row in rows]
@@ -103,12 +107,12 @@ def compare(
     )
 
 
-def limit_for(name: str, limits: Mapping[str, float]) -> float | None:
+def limit_for(names: Sequence[str], limits: Mapping[str, float]) -> float | None:
     """Of the GLOBs that match, the one with the most literal characters wins; then the last."""
-    globs = [glob for glob in reversed(list(limits)) if matches(glob, name)]
+    globs = [glob for glob in reversed(list(limits)) if any(matches(glob, n) for n in names)]
     if not globs:
         return None
-    return limits[max(globs, key=lambda g: (g == name, len(g) - g.count("*") - g.count("?")))]
+    return limits[max(globs, key=lambda g: (g in names, len(g) - g.count("*") - g.count("?")))]
 
 
 def _with_history(row: Row, series: Series | None) -> tuple[Row, Noise | None]:
@@ -280,8 +284,9 @@ def _warning(text: str, old: Result | None, new: Result | None) -> Note:
     return note(NoteKind.WARNING, text=text)
 
 
-def _waive(row: Row, accepted: Sequence[str]) -> Row:
-    glob = next((g for g in accepted if matches(g, row.name)), None) if row.fails else None
+def _waive(row: Row, accepted: Sequence[str], names: Names) -> Row:
+    own = (row.name, *names(row.name)) if row.fails else ()
+    glob = next((g for g in accepted for name in own if matches(g, name)), None)
     if glob is None:
         return row
     return replace(row, accepted=True, notes=(note(NoteKind.ACCEPTED, glob=glob), *row.notes))

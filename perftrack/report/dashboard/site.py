@@ -104,7 +104,7 @@ class Site:
     @cached_property
     def stamp(self) -> str:
         """Goes into the URLs of data files, so that no cache mixes two builds."""
-        runs = [each.run.id for each in self.history.runs], [each.run.id for each in self.newest]
+        runs = [e.fingerprint for e in self.history.runs], [e.run.id for e in self.newest]
         tags = [(commit.hash, commit.tags) for commit in self.commits if commit.tags]
         expired = [use.warning for use in self.triage]
         content = [__version__, runs, tags, len(self.commits), self.settings, expired]

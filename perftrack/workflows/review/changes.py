@@ -114,16 +114,16 @@ def _pair_judge(view: StoreView, history: History, memo: Memo) -> Judge:
         return {(r.name, r.metric): r for r in compare(old, new).rows} if old and new else {}
 
     def judge(sources: tuple[int, int], series: Series) -> PairVerdict | None:
-        base, head = (history.runs[source].run.id for source in sources)
+        base, head = (history.runs[source] for source in sources)
 
         def verdicts() -> list[PairVerdict]:
-            rows = rows_of(base, head)
+            rows = rows_of(base.run.id, head.run.id)
             # A failure has one row, whichever the metric.
             own = (row for (name, _), row in rows.items() if name == series.name)
             row = rows.get((series.name, series.metric)) or next(own, None)
             return [_verdict(row, series.metric)] if row else []
 
-        key = (base, head, view.triage.all_names(series.name), series.metric)
+        key = (base.fingerprint, head.fingerprint, view.triage.all_names(series.name), series.metric)
         return next(
             (PairVerdict(*found) for found in memo.by_key(ascii(key).encode(), verdicts)), None
         )

@@ -94,9 +94,10 @@ def _pair_values(
     pairs = (pair for spans in history.pairs.values() for own in spans.values() for pair in own)
     values = {}
     with remembering(project, "pairs") as memo:
-        for base, head in ([history.runs[source].run.id for source in pair] for pair in pairs):
-            key = ascii((base, head, view.triage.renamed)).encode()
-            for id, name, metric, value in memo.by_key(key, partial(corrected, base, head)):
+        for base, head in ([history.runs[source] for source in pair] for pair in pairs):
+            key = ascii((base.fingerprint, head.fingerprint, view.triage.renamed)).encode()
+            compute = partial(corrected, base.run.id, head.run.id)
+            for id, name, metric, value in memo.by_key(key, compute):
                 values[id, name, metric] = value
     return values
 

@@ -72,7 +72,7 @@ def _jobs(project: Project, site: Site) -> Iterator[_Job]:
         inputs = (
             (key, commits[first], key.head == checked_out, unlinked, settings),
             [entry for at, entry in known if base < at <= head],
-            [each.run.id for each in read],
+            [each.fingerprint for each in read],
         )
         yield key, ascii(inputs)
 

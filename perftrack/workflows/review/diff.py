@@ -178,6 +178,10 @@ def _compare(
     repo = project.repo
     rules = rules or Rules.between(project, base.commit, head.commit)
     triage = rules.triage
+    # The view has already renamed a revision's runs.
+    stored = view.store.points([base.commit]) if view and base.commit and triage.renamed else []
+    names = [[entry.name for entry in each.entries] for each in stored]
+    rules = rules.with_base(*names, [result.name for result in base.results])
     base, head = renamed_run(base, triage), renamed_run(head, triage)
     old = repo.resolve(base.commit) if repo and base.commit else None
     new = repo.resolve(head.commit) if repo and head.commit else None
@@ -200,12 +204,13 @@ def _compare(
         accepted = repo.trailers(old, new, ACCEPT_TRAILER)
         known = known_between(repo, old, new, triage)
     comparison = rules.apply(
-        lambda limits: compare(
+        lambda limits, names: compare(
             base,
             head,
             history=history,
             limits=limits,
             accepted=accepted,
+            names=names,
             paired=paired,
             across_testbeds=across_testbeds,
         ),

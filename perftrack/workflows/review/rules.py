@@ -1,22 +1,23 @@
 """The limits, mutes and exclusions that count for one comparison.
 
 They are the checkout's, less those that the commits between the two sides add or loosen. A change
-could otherwise waive itself by an edit of perftrack.toml.
+could otherwise waive itself by an edit of perftrack.toml, be it only a rename.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from perftrack.analysis.compare.comparison import Comparison, Row
-from perftrack.analysis.compare.rows import compare, worst_first
+from perftrack.analysis.compare.rows import Names, compare, worst_first
 from perftrack.analysis.compare.stopping import undecided
 from perftrack.analysis.history.waivers import mute_of
-from perftrack.analysis.notes import NoteKind, note
-from perftrack.analysis.renames import covers, renamed_run
-from perftrack.config import FILE_NAME, Config, matches, parse_config
+from perftrack.analysis.notes import Note, NoteKind, note
+from perftrack.analysis.renames import covers, new_names, renamed_run
+from perftrack.config import FILE_NAME, Config, parse_config
 from perftrack.errors import PerftrackError
 from perftrack.model import Run
 from perftrack.triage import Exclusion, KnownChange, Triage
@@ -28,6 +29,8 @@ class Rules:
     current: Config
     base: Config
     head: Config
+    stored_as: Mapping[str, str] = field(default_factory=dict)
+    """The base's own name for each benchmark that has been renamed since."""
 
     @classmethod
     def between(cls, project: Project, base: str | None, head: str | None) -> Rules:
@@ -36,6 +39,11 @@ class Rules:
         if not (repo and base and head and repo.resolve(base) and repo.resolve(head)):
             return cls(current, current, current)
         return cls(current, _config_at(project, base), _config_at(project, head))
+
+    def with_base(self, *runs: Sequence[str]) -> Rules:
+        """Given the names in each of the base's runs, as they were stored."""
+        moved = (new_names(names, self.current.triage) for names in runs)
+        return replace(self, stored_as={new: old for each in moved for old, new in each.items()})
 
     @property
     def new_exclusions(self) -> list[Exclusion]:
@@ -62,15 +70,36 @@ class Rules:
         }
         return {glob: limit for glob, limit in chosen.items() if limit is not None}
 
+    @cached_property
+    def _earlier(self) -> Triage:
+        """The base's mutes, and the checkout's renames without those that the commits add."""
+        added = self.head.triage.renamed.items() - self.base.triage.renamed.items()
+        kept = dict(entry for entry in self.current.triage.renamed.items() if entry not in added)
+        return Triage(kept, mutes=self.base.triage.mutes)
+
+    def _earlier_names(self, name: str) -> list[str]:
+        return self._earlier.all_names(self._earlier.current_name(self.stored_as.get(name, name)))
+
+    @property
+    def _readings(self) -> list[tuple[Mapping[str, float], Names]]:
+        """The checkout's limits and names; then those without the commits' edits, if they differ."""
+        triage, limits = self.current.triage, self.current.limits
+        alike = list(self.limits.items()) == list(limits.items())
+        if alike and not (limits and self._earlier.renamed != triage.renamed):
+            return [(limits, triage.all_names)]
+        return [(limits, triage.all_names), (self.limits, self._earlier_names)]
+
     def apply(
-        self, judge: Callable[[Mapping[str, float]], Comparison], known: Sequence[KnownChange]
+        self,
+        judge: Callable[[Mapping[str, float], Names], Comparison],
+        known: Sequence[KnownChange],
     ) -> Comparison:
         """Compare under these rules. `known` are the entries for the commits between the sides."""
-        comparison, limits = judge(self.current.limits), self.limits
+        comparison, *earlier = (judge(*reading) for reading in self._readings)
         rows = list(comparison.rows)
-        if list(limits.items()) != list(self.current.limits.items()):
+        if earlier:
             # Whichever limit is stricter decides, so one that was tightened counts at once.
-            failing = {(r.name, r.metric): r for r in judge(limits).rows if r.fails}
+            failing = {(r.name, r.metric): r for r in earlier[0].rows if r.fails}
             rows = [
                 self._over_old_limit(failing[key])
                 if not row.fails and (key := (row.name, row.metric)) in failing
@@ -84,16 +113,22 @@ class Rules:
         """What a pair should go on measuring, under the names that either side may use."""
         triage = self.current.triage
         old, new = (renamed_run(run, triage) for run in (base, head))
-        limits = {str(each): each for each in (self.current.limits, self.limits)}.values()
-        keys = (key for each in limits for key in undecided(compare(old, new, limits=each).rows))
+        readings = self.with_base([result.name for result in base.results])._readings
+        judged = (compare(old, new, limits=limits, names=names) for limits, names in readings)
+        keys = (key for each in judged for key in undecided(each.rows))
         return {(each, metric) for name, metric in keys for each in triage.all_names(name)}
 
     def _over_old_limit(self, row: Row) -> Row:
         base, head = self.base.limits, self.head.limits
-        globs = [glob for glob in {**head, **base} if matches(glob, row.name)]
+        globs = [glob for glob in {**head, **base} if covers([glob], row.name, self.current.triage)]
         glob = next((g for g in globs if base.get(g) != head.get(g)), globs[0] if globs else "*")
-        said = note(NoteKind.NEW_RULE, table="limits", glob=glob, limit=head.get(glob))
+        said = self._new_rule(row, table="limits", glob=glob, limit=head.get(glob))
         return replace(row, notes=(said, *row.notes))
+
+    def _new_rule(self, row: Row, **rule: object) -> Note:
+        if (name := self._earlier_names(row.name)[0]) != row.name:
+            rule = {"table": "renamed", "glob": name}
+        return note(NoteKind.NEW_RULE, **rule)
 
     def _triaged(self, row: Row, known: Sequence[KnownChange]) -> Row:
         if not (row.fails or row.notable):
@@ -105,12 +140,10 @@ class Rules:
             if covers(entry.benchmarks, row.name, triage)
         ]
         if mute := mute_of(row.name, triage):
-            was, now = (
-                mute_of(row.name, replace(triage, mutes=side.triage.mutes))
-                for side in (self.base, self.head)
-            )
+            was = mute_of(self._earlier_names(row.name)[0], self._earlier)
+            now = mute_of(row.name, replace(triage, mutes=self.head.triage.mutes))
             if now and not was:
-                notes.append(note(NoteKind.NEW_RULE, table="mute", glob=", ".join(now.benchmarks)))
+                notes.append(self._new_rule(row, table="mute", glob=", ".join(now.benchmarks)))
             else:
                 notes.append(note(NoteKind.MUTED, reason=mute.reason))
                 row = replace(row, accepted=row.fails, notable=False)

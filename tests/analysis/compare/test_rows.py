@@ -171,7 +171,7 @@ def test_an_upgraded_installed_kernel_is_incomparable():
 
 def test_the_most_specific_limit_wins():
     limits = {"gemm/fp16": 0.01, "gemm/*": 0.05, "*": 0.2}
-    assert [limit_for(n, limits) for n in ("gemm/fp16", "gemm/a/b", "x")] == [0.01, 0.05, 0.2]
+    assert [limit_for([n], limits) for n in ("gemm/fp16", "gemm/a/b", "x")] == [0.01, 0.05, 0.2]
 
 
 def test_unchanged_code_that_moves_together_is_the_machine():

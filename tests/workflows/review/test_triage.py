@@ -148,6 +148,30 @@ def test_a_change_cannot_waive_itself(repo, base, head, status, said):
     assert said in done.json()["headline"]
 
 
+RENAME = '[renamed]\nx = "net/x"\n'
+NET_MUTED = '[[mute]]\nbenchmarks = "net/*"\nreason = "r"\n'
+X_MUTED = '[[mute]]\nbenchmarks = "x"\nreason = "r"\n'
+
+
+@pytest.mark.parametrize(
+    ("rules", "renamed", "name", "trailer", "status"),
+    [
+        (NET_MUTED, RENAME, "net/x", "", 1),
+        (NET_MUTED, '[renamed]\n"net/never" = "x"\n', "x", "", 1),
+        ('[limits]\n"net/*" = "500%"\n', RENAME, "net/x", "", 1),
+        ('[limits]\nx = "500%"\n', RENAME, "net/x", "", 0),
+        (X_MUTED, RENAME, "net/x", "", 0),
+        ("", RENAME, "net/x", "Perftrack-Accept: x", 0),
+    ],
+)
+def test_a_rename_keeps_its_rules_and_gains_none(repo, rules, renamed, name, trailer, status):
+    base = repo.commit({"perftrack.toml": rules})
+    head = repo.commit({"perftrack.toml": rules + renamed}, f"Rename\n\n{trailer}")
+    store(repo, run(timed("x", 1), commit=base), run(timed(name, 2), commit=head))
+    done = repo.perftrack("diff", base, head, "--check", "--json", status=status)
+    assert ("count" in done.json()["headline"]) == bool(status)
+
+
 def test_a_limit_that_came_after_both_sides_counts_and_diff_takes_a_filter(repo):
     commits = empty_commits(repo, 2)
     for commit, seconds in zip(commits, (1, 2), strict=True):
@@ -257,3 +281,11 @@ def test_a_cached_build_equals_one_from_nothing(repo):
     kept = site("kept")
     shutil.rmtree(cache)
     assert kept == site("second")
+
+    for level in (2, 3):  # another store, whose runs have the same ids
+        (repo.path / ".perftrack/perftrack.db").unlink()
+        sides = zip(commits[:2], (1, level), "ab", strict=True)
+        store(repo, *(run(single("x", value), commit=c, id=id) for c, value, id in sides))
+        kept = site("kept")
+    shutil.rmtree(cache)
+    assert kept == site("third")
