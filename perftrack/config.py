@@ -24,9 +24,13 @@ _KEYS = {
     "": (
         *("suite", "suite_path", "db", "testbed", "run", "python", "command", "limits", "pattern"),
         *("renamed", "exclude", "known", "mute"),
+        *("asv", "pytest", "environment"),
     ),
-    "run": ("processes", "timeout", "budget"),
-    "python": ("build",),
+    "run": ("processes", "timeout", "budget", "cache_builds"),
+    "python": ("build", "path", "requirements", "extras", "groups", "packages", "version"),
+    "asv": ("benchmarks",),
+    "pytest": ("args",),
+    "environment": ("python", "packages"),
     "command": ("name", "build", "run", "format", "unit", "better", "keys", "timeout"),
     "pattern": ("name", "regex", "unit", "better"),
     "exclude": ("run", "commits", "testbed", "reason"),
@@ -34,7 +38,7 @@ _KEYS = {
     "mute": ("benchmarks", "reason", "until"),
 }
 _KINDS = {str: "text in quotes", int: "a whole number", float: "a number", dict: "a table"}
-_KINDS[date] = "a date without quotes, such as 2027-03-01"
+_KINDS |= {bool: "true or false", date: "a date without quotes, such as 2027-03-01"}
 
 
 @dataclass(frozen=True)
@@ -62,12 +66,32 @@ class Pattern:
 
 
 @dataclass(frozen=True)
+class Dependencies:
+    """What a commit's own environment holds. With all unset, it runs in perftrack's."""
+
+    requirements: tuple[str, ...] = ()
+    """Files."""
+    extras: tuple[str, ...] = ()
+    groups: tuple[str, ...] = ()
+    packages: tuple[str, ...] = ()
+    python: str | None = None
+
+
+@dataclass(frozen=True)
 class Config:
     suite: Suite = "auto"
     suite_path: str | None = None
     db: str | None = None
     testbed: str | None = None
     python_build: str | None = None
+    python_path: tuple[str, ...] = ()
+    dependencies: Dependencies = Dependencies()
+    environments: Mapping[str, Dependencies] = field(default_factory=dict)
+    """Each overrides the Python and the versions of `dependencies`."""
+    asv: str | None = None
+    """The folder of an asv suite; empty to take that of asv.conf.json."""
+    pytest_args: tuple[str, ...] | None = None
+    cache_builds: bool = True
     commands: tuple[Command, ...] = ()
     limits: Mapping[str, float] = field(default_factory=dict)
     """GLOB to the slowdown allowed, as a fraction, in the file's order."""
@@ -128,11 +152,18 @@ class _Table:
             value = float(value)
         if value is not None and type(value) is not kind:
             raise ValueError(f"{key}{self.where} must be {_KINDS[kind]}, not {value!r}")
-        if isinstance(value, int | float) and not 0 < value < math.inf:
+        if kind is not bool and isinstance(value, int | float) and not 0 < value < math.inf:
             raise ValueError(f"{key}{self.where} must be above zero and finite, not {value!r}")
         if isinstance(value, str) and "\0" in value:
             raise ValueError(f"{key}{self.where} holds a NUL character")
         return cast("T | None", value)
+
+    def texts(self, key: str) -> tuple[str, ...]:
+        value = self.values.get(key, [])
+        items = [value] if isinstance(value, str) else value
+        if not isinstance(items, list) or not all(type(i) is str and "\0" not in i for i in items):
+            raise ValueError(f"{key}{self.where} must be a list of texts in quotes, not {value!r}")
+        return tuple(items)
 
     def required(self, key: str) -> str:
         if not (value := self.get(key, str)):
@@ -180,14 +211,20 @@ def _config(top: _Table) -> Config:
     names = [command.name for command in commands]
     if twice := next((name for name in names if names.count(name) > 1), None):
         raise ValueError(f"two commands are named {twice!r}; give each its own name")
-    run = top.table("run")
+    run, python = top.table("run"), top.table("python")
     limits = top.get("limits", dict) or {}
     return Config(
         suite=top.choice("suite", get_args(Suite)) or "auto",
         suite_path=top.get("suite_path", str),
         db=top.get("db", str),
         testbed=top.get("testbed", str),
-        python_build=top.table("python").get("build", str),
+        python_build=python.get("build", str),
+        python_path=python.texts("path"),
+        dependencies=_dependencies(python, "version"),
+        environments=_environments(top.get("environment", dict) or {}),
+        asv=(top.table("asv").get("benchmarks", str) or "") if "asv" in top.values else None,
+        pytest_args=top.table("pytest").texts("args") if "pytest" in top.values else None,
+        cache_builds=run.get("cache_builds", bool) is not False,
         commands=commands,
         limits={glob: _fraction(glob, limit) for glob, limit in limits.items()},
         patterns=tuple(_pattern(table) for table in top.tables("pattern")),
@@ -196,6 +233,20 @@ def _config(top: _Table) -> Config:
         budget=run.get("budget", float),
         triage=_triage(top),
     )
+
+
+def _dependencies(table: _Table, python: str) -> Dependencies:
+    lists = {key: table.texts(key) for key in ("requirements", "extras", "groups", "packages")}
+    return Dependencies(**lists, python=table.get(python, str))
+
+
+def _environments(tables: Mapping[str, Any]) -> dict[str, Dependencies]:
+    if not all(isinstance(table, dict) for table in tables.values()):
+        raise ValueError("give each environment a name, as in [environment.numpy20]")
+    return {
+        name: _dependencies(_Table(table, "environment", f"[environment.{name}]"), "python")
+        for name, table in tables.items()
+    }
 
 
 def _command(table: _Table) -> Command:

@@ -32,6 +32,8 @@ def command(
     timeout: options.Timeout = None,
     testbed: options.Testbed = None,
     db: options.Db = None,
+    benchmarks_from: options.BenchmarksFrom = None,
+    environment: options.Environment = None,
 ) -> None:
     """Measure the commits of a range that have no run, here or on a Dask cluster."""
     from perftrack.ci.job import current_job
@@ -50,6 +52,8 @@ def command(
         processes=processes,
         timeout=timeout,
         testbed=testbed,
+        benchmarks_from=benchmarks_from,
+        environment=environment,
     )
     with Project.open(db) as project:
         repo, branch = project.require_repo("backfill"), None
@@ -64,12 +68,12 @@ def command(
         with measuring() as progress:
             counts = _Counts(progress.say)
             try:
-                backfill(project, commits, request, progress, counts.add, scheduler, branch)
+                found = backfill(project, commits, request, progress, counts.add, scheduler, branch)
             except KeyboardInterrupt:
                 progress.say(f"interrupted; {counts}. The same command resumes")
                 raise typer.Exit(INTERRUPTED) from None
     print(counts)
-    if commits and counts.counts["skipped"] == counts.planned >= len(commits):
+    if not found:
         raise PerftrackError("no commit of the range can be measured")
 
 
@@ -77,7 +81,6 @@ class _Counts:
     def __init__(self, show: Callable[[str], None]) -> None:
         self._show, self._started = show, time.monotonic()
         self.counts: Counter[str] = Counter()
-        self.planned = 0
 
     def add(self, step: "Backfilled") -> None:
         from perftrack.model import BROKEN, Run
@@ -91,7 +94,6 @@ class _Counts:
         else:
             self.counts["skipped"] += 1
             text = f"skipped: {step.outcome}"
-        self.planned = step.planned
         if self.counts["stored"] and step.done < step.planned:
             left = (time.monotonic() - self._started) / step.done * (step.planned - step.done)
             text += f" (about {left / 60:.0f} min left)" if left > 90 else f" ({left:.0f} s left)"

@@ -27,6 +27,8 @@ def command(
     as_json: options.Json = False,
     testbed: options.Testbed = None,
     db: options.Db = None,
+    benchmarks_from: options.BenchmarksFrom = None,
+    environment: options.Environment = None,
 ) -> None:
     """Find the first commit that is slower."""
     import json
@@ -47,6 +49,8 @@ def command(
         timeout=timeout,
         budget=budget,
         testbed=testbed,
+        benchmarks_from=benchmarks_from,
+        environment=environment,
     )
     with Project.open(db) as project:
         try:

@@ -80,6 +80,22 @@ Count = Annotated[
     bool,
     typer.Option("--count", help="Count instructions under Valgrind, in place of timing."),
 ]
+BenchmarksFrom = Annotated[
+    str | None,
+    typer.Option(
+        "--benchmarks-from",
+        metavar="REV",
+        help="Take the settings and benchmarks from REV, and the measured code from each commit.",
+    ),
+]
+Environment = Annotated[
+    str | None,
+    typer.Option(
+        "--environment",
+        metavar="NAME",
+        help="Measure in this environment of perftrack.toml, under a testbed of its own.",
+    ),
+]
 NoExplain = Annotated[
     bool, typer.Option("--no-explain", help="Do not profile the benchmarks that regressed.")
 ]

@@ -63,6 +63,8 @@ def command(
     as_json: options.Json = False,
     testbed: options.Testbed = None,
     db: options.Db = None,
+    benchmarks_from: options.BenchmarksFrom = None,
+    environment: options.Environment = None,
 ) -> None:
     """Verify and time the benchmarks, and store the run under HEAD."""
     from perftrack.ci.job import current_job
@@ -91,6 +93,8 @@ def command(
         timeout=timeout,
         budget=budget,
         testbed=testbed,
+        benchmarks_from=benchmarks_from,
+        environment=environment,
     )
     check_outputs((output, html, markdown))
     with Project.open(db) as project:

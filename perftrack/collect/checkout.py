@@ -1,33 +1,86 @@
 """What one side measures: the code, the benchmarks that run it, and the interpreter."""
 
+import os
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
-from perftrack.collect.worker.functions import INSTALLED_SUITE, suite_files
+from perftrack.collect.layout import Layout, layout_of
+from perftrack.collect.worker.functions import (
+    INSTALLED_SUITE,
+    declares_benchmarks,
+    own_files,
+    suite_files,
+)
+from perftrack.collect.worker.messages import Imports
 from perftrack.config import FILE_NAME, Config
+from perftrack.model import Fields
+
+
+@dataclass(frozen=True)
+class Lender:
+    """The commit or checkout whose settings and benchmarks were copied into another."""
+
+    label: str
+    is_newer: bool
+    packages: frozenset[str]
+    """Those that it holds. An older commit may lack one, and find it installed."""
 
 
 @dataclass(frozen=True)
 class Checkout:
     root: Path
-    """The code to measure. Builds, commands and workers start here."""
+    """The project's root in the code to measure. Builds, commands and workers start here."""
     home: Path
-    """The user's own checkout: `root` is that, or a temporary worktree of it."""
+    """The same in the user's own checkout: `root` is that, or lies in a worktree of it."""
     config: Config
     commit: str | None
     branch: str | None = None
     uncommitted: tuple[str, ...] = ()
     fault: str | None = None
-    """Why its configuration could not be read."""
-    benchmarks_from: Path | None = None
-    """The checkout that `config` and the benchmarks come from, if that is not `root`."""
+    """Why its configuration could not be read, or its environment not be made."""
+    benchmarks_from: Lender | None = None
     python: str = sys.executable
-    """The interpreter of workers."""
+    """The interpreter of workers, which commands find first on their PATH."""
+    facts: Fields = field(default_factory=dict)
+    """What its run's environment records of its packages, and of borrowed benchmarks."""
+
+    @cached_property
+    def layout(self) -> Layout:
+        return layout_of(self.root, self.uncommitted)
+
+    @cached_property
+    def imports(self) -> Imports:
+        layout, lender = self.layout, self.benchmarks_from
+        depth = len(self.root.relative_to(layout.top).parts)
+        first = [*((self.root / path).resolve() for path in self.config.python_path), self.root]
+        return Imports(
+            top=str(layout.top),
+            home=str((self.home, *self.home.parents)[depth]),
+            first=tuple(map(str, first)),
+            roots=tuple(map(str, [self.root / "src", *layout.roots])),
+            packages=layout.packages | (lender.packages if lender else frozenset()),
+        )
 
     @property
-    def benchmarks_root(self) -> Path:
-        return self.benchmarks_from or self.root
+    def variables(self) -> dict[str, str]:
+        """What activating its environment sets."""
+        if self.python == sys.executable:
+            return {}
+        programs = Path(self.python).parent
+        path = os.pathsep.join([str(programs), os.environ.get("PATH", os.defpath)])
+        return {"VIRTUAL_ENV": str(programs.parent), "PATH": path}
+
+    @property
+    def has_other_suite(self) -> bool:
+        return self.config.asv is not None or self.config.pytest_args is not None
+
+    @property
+    def benchmark_files(self) -> list[Path]:
+        """Of `@perftrack.benchmark` functions. Scripts and asv's files have such names too."""
+        surely = None if self.has_other_suite else self.root / "benchmarks"
+        return [f for f in own_files(self.root) if f.parent == surely or declares_benchmarks(f)]
 
     @property
     def suite(self) -> Path:

@@ -32,6 +32,8 @@ class Settings:
     timeout: float | None = None
     testbed: str | None = None
     """In place of the hardware's own name."""
+    environment: str | None = None
+    """The name of an `[environment]` table."""
 
     @property
     def on_gpu(self) -> bool:

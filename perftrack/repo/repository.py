@@ -125,6 +125,11 @@ class Repository:
         entries = (e.split("\t", 1) for e in git_paths(self.root, "ls-files", "--stage", "-z"))
         return {path: facts.split()[1] for facts, path in entries}
 
+    def files(self) -> list[str]:
+        """Those at or below the root, tracked or not, that git does not ignore."""
+        flags = ["-z", "--cached", "--others", "--exclude-standard"]
+        return list(dict.fromkeys(git_paths(self.root, "ls-files", *flags)))
+
     def commit(self, rev: str) -> Commit | None:
         found = self.resolve(rev)
         return self._log("--max-count=1", found)[0] if found else None

@@ -6,13 +6,15 @@ kernel drops the lock with the process, so an unlocked claim marks a checkout to
 """
 
 import fcntl
+import hashlib
+import itertools
 import os
-import secrets
 import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from perftrack.repo import lfs
 from perftrack.repo.command import GitError, git_answer, git_bytes, git_paths, with_settings
@@ -31,10 +33,8 @@ PLAIN_CHECKOUT = (
 @contextmanager
 def temporary(root: Path, common_dir: Path, commit: str) -> Iterator[Path]:
     sweep(common_dir)
-    folder = Path(tempfile.gettempdir()).resolve() / f"{_PREFIX}{secrets.token_hex(6)}"
-    claim = common_dir / f"{folder.name}.claim"
     try:
-        held = claim.open("xb", buffering=0)
+        folder, claim, held = _claim(common_dir, commit)
     except OSError as error:
         raise GitError(f"cannot check out {commit[:7]}: {error}") from None
     with held:
@@ -57,11 +57,24 @@ def temporary(root: Path, common_dir: Path, commit: str) -> Iterator[Path]:
             _remove(claim, folder)
 
 
+def _claim(common_dir: Path, commit: str) -> tuple[Path, Path, IO[bytes]]:
+    """A commit gets the same folder whenever that is free, so that its build can be kept."""
+    for attempt in itertools.count():
+        key = hashlib.sha256(os.fsencode(f"{common_dir} {commit} {attempt}")).hexdigest()
+        folder = Path(tempfile.gettempdir()).resolve() / f"{_PREFIX}{key[:12]}"
+        claim = common_dir / f"{folder.name}.claim"
+        with suppress(FileExistsError):
+            if not os.path.lexists(folder):
+                return folder, claim, claim.open("xb", buffering=0)
+    raise AssertionError
+
+
 def sweep(common_dir: Path) -> None:
     for claim in common_dir.glob(f"{_PREFIX}*.claim"):
         with suppress(OSError), claim.open("rb") as file:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            _remove(claim, Path(os.fsdecode(file.read())))
+            if os.fstat(file.fileno()).st_nlink:  # else the name may have a new owner by now
+                _remove(claim, Path(os.fsdecode(file.read())))
 
 
 def _remove(claim: Path, folder: Path) -> None:

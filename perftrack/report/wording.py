@@ -6,13 +6,15 @@ import glob
 import re
 import shlex
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from perftrack.analysis.compare.comparison import Comparison, Row, format_ratio, ratio_of
+from perftrack.analysis.compare.packages import loaded_elsewhere, unused_changes
 from perftrack.analysis.notes import CAUSES, FALSE_GAINS, NoteKind
 from perftrack.model import TIME, Metric, Result
 from perftrack.report.notes import new_rule, sentences
+from perftrack.report.symbols import few
 from perftrack.units import conversion, format_value
 
 # A verdict always has a word and a sign beside its colour.
@@ -159,7 +161,7 @@ def tone(comparison: Comparison) -> str:
     if comparison.failures:
         return "bad"
     doubts = any(r.notable or r.accepted for r in comparison.shown) or comparison.shift
-    return "unsure" if doubts else "good"
+    return "unsure" if doubts or any(_about_packages(comparison)) else "good"
 
 
 def headline(comparison: Comparison) -> str:
@@ -210,6 +212,7 @@ def headline(comparison: Comparison) -> str:
                 f"{len(unjudged):,} incomparable"
                 + (f", worst {_named(moved[:1])}" if moved else "")
             )
+    parts += _about_packages(comparison)
     rules = (n.fields for row in rows for n in row.notes if n.kind is NoteKind.NEW_RULE)
     parts += list(dict.fromkeys(new_rule(**fields) for fields in rules))[:3]
     if comparison.base.partial or comparison.head.partial:
@@ -223,6 +226,13 @@ def headline(comparison: Comparison) -> str:
     sentence = "; ".join(parts)
     starts_with_name = len(regressed) == 1 and not broken
     return f"{sentence if starts_with_name else sentence[0].upper() + sentence[1:]}."
+
+
+def _about_packages(comparison: Comparison) -> Iterator[str]:
+    if names := loaded_elsewhere(comparison.base, comparison.head):
+        yield f"an installed copy of {few(names)} was measured, and not the checkout's"
+    if files := unused_changes(comparison.base, comparison.head):
+        yield f"{few(files)} changed, but both sides ran with the same packages"
 
 
 def _named(rows: Sequence[Row]) -> str:
@@ -256,6 +266,8 @@ def caveats(comparison: Comparison) -> list[str]:
         together = f"{shift.moved} of {shift.controls} timings of unchanged code moved together"
         evidence = [together] * (shift.controls >= 2) + [str(cause) for cause in shift.causes]
         notes.append(f"The machine shifted: {'; '.join(evidence)}.")
+    if unused_changes(comparison.base, comparison.head):
+        notes.append("To give each commit its own packages, set `requirements` under [python].")
     if comparison.stand_in:
         commit = comparison.stand_in.commit[:7]
         notes.append(f"To measure the base itself: perftrack run --commit {commit}")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from perftrack.config import Config, load_config
+from perftrack.config import FILE_NAME, Config, load_config
 from perftrack.errors import PerftrackError
 from perftrack.repo import Repository
 
@@ -21,7 +21,7 @@ _DEFAULT_DB = "perftrack.db"
 @dataclass(frozen=True)
 class Project:
     root: Path
-    """The repository's root, or the current folder outside a repository."""
+    """The nearest folder that holds perftrack.toml, else the repository's root."""
     repo: Repository | None
     config: Config
     db: str | None = None
@@ -37,7 +37,9 @@ class Project:
         except FileNotFoundError:
             raise PerftrackError("the current folder no longer exists") from None
         repo = Repository.find(cwd)
-        root = repo.root if repo else cwd
+        above = (f for f in (cwd, *cwd.parents) if not repo or f.is_relative_to(repo.root))
+        default = repo.root if repo else cwd
+        root = next((folder for folder in above if os.path.lexists(folder / FILE_NAME)), default)
         config = config or load_config(root)
         if chosen := db or os.environ.get("PERFTRACK_DB"):
             return cls(root, repo, config, _anchored(chosen, cwd))
@@ -49,6 +51,11 @@ class Project:
     def __exit__(self, *_: object) -> None:
         if self.repo:
             self.repo.close()
+
+    @property
+    def folder(self) -> Path:
+        """The root, as a path from the repository's."""
+        return self.root.relative_to(self.repo.root if self.repo else self.root)
 
     @property
     def db_url(self) -> str:

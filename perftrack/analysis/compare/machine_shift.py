@@ -15,6 +15,7 @@ from perftrack.analysis.compare.comparison import (
     Row,
 )
 from perftrack.analysis.compare.estimate import process_logs, welch
+from perftrack.analysis.compare.packages import BOOKKEEPING, with_absent_libraries
 from perftrack.analysis.compare.verdict import CLEAR_EFFECT, MINIMUM_EFFECT
 from perftrack.analysis.noise import MAD_TO_SIGMA
 from perftrack.analysis.notes import NoteKind, note
@@ -44,11 +45,11 @@ def describe(value: Any) -> str:
 
 def environment_differences(base: Fields, head: Fields) -> tuple[Difference, ...]:
     """Of the facts that both sides recorded."""
-    old, new = dict(flatten(base)), dict(flatten(head))
+    old, new = (dict(flatten(with_absent_libraries(*s))) for s in ((base, head), (head, base)))
     return tuple(
         Difference(key, describe(old[key]), describe(new[key]))
         for key in old
-        if key in new and _differs(key, old[key], new[key])
+        if key in new and not key.startswith(BOOKKEEPING) and _differs(key, old[key], new[key])
     )
 
 

@@ -1,19 +1,23 @@
 """Running a team's shell lines in a checkout: builds, and commands that are measured."""
 
+import json
 import os
+import shlex
 import signal
 import subprocess
 import sys
+import tempfile
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import IO, Self
 
 from perftrack.collect.checkout import Checkout
 from perftrack.collect.machine.disk import stop_if_full
 from perftrack.collect.process.child import Child, ending
-from perftrack.collect.process.supervisor import worker_environment
+from perftrack.collect.process.supervisor import HARNESS, worker_environment
 from perftrack.collect.worker import threads
-from perftrack.collect.worker.imports import own_paths
+from perftrack.collect.worker.imports import own_paths, python_path
 from perftrack.model import Status
 
 MOST_OUTPUT_BYTES = 256 << 20
@@ -29,6 +33,12 @@ _METERED = (
     "print(u.ru_maxrss, u.ru_utime + u.ru_stime, file=open(sys.argv[2], 'w'), flush=True); "
     "sys.exit(int(sys.argv[1]))",
 )
+_PROBE = (
+    "import json, sys; sys.path.insert(0, sys.argv[1]); "
+    "from perftrack.collect.worker.imports import found_elsewhere; del sys.path[0]; "
+    "print(json.dumps(found_elsewhere(sys.argv[3:], sys.argv[2])))"
+)
+_PROBE_SECONDS = 60.0
 
 
 class CommandFailed(Exception):
@@ -127,10 +137,20 @@ def build(line: str, checkout: Checkout) -> str | None:
     return None
 
 
+def packages_elsewhere(checkout: Checkout) -> dict[str, str]:
+    """Those of the repository's packages that a Python script would load from outside it."""
+    if not (packages := sorted(checkout.imports.packages)):
+        return {}
+    words = [checkout.python, "-P", "-c", _PROBE, HARNESS, checkout.imports.top, *packages]
+    with tempfile.TemporaryFile() as output, suppress(CommandFailed, ValueError):
+        with Execution(shlex.join(words), checkout, _PROBE_SECONDS, output) as execution:
+            execution.wait()
+        output.seek(0)
+        return dict(json.load(output))
+    return {}
+
+
 def _environment(checkout: Checkout) -> dict[str, str]:
-    """In a worktree, a Python script must not import the user's checkout, installed editable."""
-    env = worker_environment() | {"PYTHONDONTWRITEBYTECODE": "1"}
-    if checkout.root != checkout.home:
-        paths = [*map(str, own_paths(checkout.root, checkout.home)), env.get("PYTHONPATH")]
-        env["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
-    return env
+    """A Python script must import this checkout, and not an installed copy of it."""
+    env = worker_environment() | checkout.variables | {"PYTHONDONTWRITEBYTECODE": "1"}
+    return env | {"PYTHONPATH": python_path(own_paths(checkout.imports), env.get("PYTHONPATH"))}

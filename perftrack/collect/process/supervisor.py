@@ -22,6 +22,9 @@ from perftrack.collect.process.child import Child, ending
 from perftrack.collect.worker.messages import Message, Reply, Stage
 from perftrack.model import Status
 
+HARNESS = str(Path(__file__).parents[3])
+"""The folder that holds this perftrack."""
+
 _START_SECONDS = 120.0
 _POLL_SECONDS = 0.25
 
@@ -60,20 +63,19 @@ class Worker:
         self._booted = False
         self._connection, theirs = Pipe()
         with theirs:
-            descriptor, home = theirs.fileno(), str(Path(__file__).parents[3])
+            descriptor = theirs.fileno()
             argv = [
                 *launcher,
                 checkout.python,
                 "-P",
                 "-c",
                 _BOOTSTRAP,
-                home,
+                HARNESS,
                 handler,
                 str(descriptor),
             ]
-            self._child = Child(
-                argv, checkout.root, worker_environment() | dict(env), pass_fds=[descriptor]
-            )
+            variables = worker_environment() | checkout.variables | dict(env)
+            self._child = Child(argv, checkout.root, variables, pass_fds=[descriptor])
 
     def post(self, request: Message[Any]) -> None:
         if self._booted:

@@ -86,7 +86,8 @@ class Measurement:
                 warnings=tuple(
                     f"{failure.name}, which is outside the filter, failed: {failure.message}"
                     for failure in side.unselected_failures()
-                ),
+                )
+                + side.import_warnings(),
             )
             for side, other in zip(self.sides, reversed(self.sides), strict=True)
         ]
@@ -95,7 +96,13 @@ class Measurement:
 def testbed_of(settings: Settings) -> Testbed:
     gpu = settings.gpu if settings.on_gpu else None
     own = f"{platform.machine()}-instructions" if settings.count else facts.testbed_name(gpu)
-    return Testbed(settings.testbed or own)
+    return Testbed(in_testbed(settings.testbed or own, settings.environment))
+
+
+def in_testbed(testbed: str, environment: str | None) -> str:
+    """Each environment has a testbed of its own."""
+    named = environment is None or f"-{testbed}".endswith(f"-{environment}")
+    return testbed if named else f"{testbed}-{environment}"
 
 
 def nothing_selected(side: Side) -> PerftrackError:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from perftrack.collect.checkout import Checkout
 from perftrack.collect.machine.disk import stop_if_full
-from perftrack.collect.process import shell
+from perftrack.collect.process import builds
 from perftrack.collect.rounds.combine import combine
 from perftrack.collect.runners.digests import Digests
 from perftrack.collect.runners.runner import MetricKey, Runner
@@ -17,6 +17,8 @@ from perftrack.collect.worker.timing import rounded
 from perftrack.config import FILE_NAME
 from perftrack.model import BROKEN, Result, placeholder
 from perftrack.profiles import Profile
+
+_MERGED = ("libraries", "elsewhere")
 
 
 class Task(NamedTuple):
@@ -45,9 +47,10 @@ class Side:
     @property
     def environment(self) -> dict[str, Any]:
         found: dict[str, Any] = {}
-        for own in (runner.environment for runner in self.runners.values() if runner.environment):
-            found |= {**own, "libraries": found.get("libraries", {}) | own.get("libraries", {})}
-        return found
+        for own in (*(runner.environment for runner in self.runners.values()), self.checkout.facts):
+            tables = {key: found.get(key, {}) | own[key] for key in _MERGED if key in own}
+            found |= {**own, **tables}
+        return {key: value for key, value in found.items() if value or key != "elsewhere"}
 
     def prepare(self, say: Callable[[str], None]) -> None:
         """Each distinct build line runs once."""
@@ -55,8 +58,7 @@ class Side:
 
         def build(line: str | None, label: str) -> bool:
             if line and line not in errors:
-                say(f"building: {line}")
-                errors[line] = shell.build(line, self.checkout)
+                errors[line] = builds.build(line, self.checkout, say)
             if message := errors.get(line or ""):
                 self._failures.append(placeholder(label, "build_error", message))
             return not message
@@ -122,7 +124,7 @@ class Side:
                 found.setdefault(name, Result(name, failure.status, message=failure.message))
             if not hidden:
                 found[failure.name] = failure
-        return list(found.values())
+        return [_unless_too_old(result, self.checkout) for result in found.values()]
 
     def stored(self, task: Task, name: str) -> str:
         return self.runners[task.runner].stored_name(name)
@@ -135,6 +137,13 @@ class Side:
 
     def unselected_failures(self) -> list[Result]:
         return list({f.name: f for f in self._failures if not self._matters(f)}.values())
+
+    def import_warnings(self) -> tuple[str, ...]:
+        return tuple(
+            f"{name} loads from {folder}, and not from the checkout; name the folder that holds "
+            "it in `path` under [python]"
+            for name, folder in self.environment.get("elsewhere", {}).items()
+        )
 
     def unmet_filters(self) -> list[str]:
         covers, offered = self.settings.covers, self.offered
@@ -162,6 +171,15 @@ class Side:
             if unmet or failure.name.startswith(fixed) or fixed.startswith(f"{failure.name}/"):
                 return True
         return False
+
+
+def _unless_too_old(result: Result, checkout: Checkout) -> Result:
+    """Code is not to blame for failing a benchmark that was written after it."""
+    lender = checkout.benchmarks_from
+    if not (lender and lender.is_newer and result.status in ("build_error", "crashed")):
+        return result
+    message = f"this commit cannot run the benchmark of {lender.label}: {result.message}"
+    return replace(result, status="skipped", message=message)
 
 
 def _with_turns(result: Result, turns: dict[MetricKey, list[float]]) -> Result:

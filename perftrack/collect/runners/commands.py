@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO, Self
 
 from perftrack.collect.machine.facts import allowed_cores, core_to_share
-from perftrack.collect.process import valgrind
+from perftrack.collect.process import shell, valgrind
 from perftrack.collect.process.shell import MOST_OUTPUT_BYTES, CommandFailed, Execution, Usage
 from perftrack.collect.runners.runner import Build, MetricKey, Runner, Turn
 from perftrack.collect.worker.instruments.instructions import total
@@ -36,6 +36,8 @@ class CommandRunner(Runner):
 
     def discover(self, say: Callable[[str], None]) -> list[Result]:
         self.tasks, self.offered = list(self._commands), list(self._commands)
+        if self.tasks:
+            self.environment = {"elsewhere": shell.packages_elsewhere(self.checkout)}
         return []
 
     def measure(self, task: str) -> list[Result]:

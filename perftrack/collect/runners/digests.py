@@ -18,7 +18,7 @@ _DOCUMENT = re.compile(
     r"|(^|/)(readme|license|licence|notice|notes|changelog|authors)(\.txt)?$",
     re.IGNORECASE,
 )
-_BENCHMARK_FILE = re.compile(r"benchmarks/bench_[^/]*\.py")
+_BENCHMARK_FILE = re.compile(r"benchmarks/(.*/)?bench_[^/]*\.py")
 _OTHER_BACKEND = {"cpu": re.compile(r"cuda|\.cuh?$"), "cuda": re.compile(r"cpu|\.c$")}
 
 
@@ -31,10 +31,17 @@ class Digests:
 
     @cached_property
     def _files(self) -> dict[str, str] | None:
+        """By path from the project's root, or with a leading slash from the repository's."""
         repo = Repository.find(self._root)
         if repo is None:
             return None
-        files = repo.tracked() | {path: _of_file(self._root / path) for path in repo.uncommitted()}
+        files = repo.tracked() | {path: _of_file(repo.root / path) for path in repo.uncommitted()}
+        here = f"{self._root.resolve().relative_to(repo.root).as_posix()}/"
+        outside = "" if here == "./" else "/"
+        files = {
+            path.removeprefix(here) if path.startswith(here) else outside + path: content
+            for path, content in files.items()
+        }
         return {path: content for path, content in files.items() if not _DOCUMENT.search(path)}
 
     @cached_property
@@ -45,6 +52,10 @@ class Digests:
         files = sorted(self._files.items())
         return _digest(f"{p} {content}" for p, content in files if not _BENCHMARK_FILE.match(p))
 
+    @cached_property
+    def _benchmark_files(self) -> list[Path]:
+        return sorted(self._root.glob("benchmarks/**/bench_*.py"))
+
     def of_command(self) -> str | None:
         return (self._files and _digest(map(str, sorted(self._files.items())))) or None
 
@@ -53,7 +64,7 @@ class Digests:
         if self.tree is None:
             return None
         code = _code_of(file.read_bytes(), function)
-        named = [other for other in sorted(file.parent.glob("bench_*.py")) if other.stem in code]
+        named = [other for other in self._benchmark_files if other.stem in code]
         return _digest([self.tree, code, *(_of_file(other) for other in named if other != file)])
 
     def of_operator(self, file: Path, config: object) -> str:

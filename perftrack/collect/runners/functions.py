@@ -1,4 +1,4 @@
-"""A team's own `@perftrack.benchmark` functions, in benchmarks/bench_*.py."""
+"""A team's own `@perftrack.benchmark` functions, in the bench_*.py under benchmarks/."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -13,10 +13,16 @@ class FunctionRunner(WorkerRunner):
     source = SOURCE
 
     def find_files(self) -> list[Path]:
-        return own_files(self.checkout.benchmarks_root)
+        return self.checkout.benchmark_files
+
+    def discover(self, say: Callable[[str], None]) -> list[Result]:
+        if not self.checkout.has_other_suite:
+            for file in sorted({*own_files(self.checkout.root)} - {*self.find_files()}):
+                self.found_nothing(file, say)
+        return super().discover(say)
 
     def label(self, file: Path) -> str:
-        return file_label(file, in_suite=False)
+        return file_label(file, self.checkout.root, in_suite=False)
 
     def identify(self, result: Result, known: Known) -> Result:
         return replace(result, digest=self.digests.of_function(known.file, known.listed.function))

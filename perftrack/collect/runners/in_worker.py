@@ -46,7 +46,7 @@ _MEMORY_PROCESSES, _QUICK_CALL_SECONDS = 3, 0.2  # a slower call has its memory 
 _USED_UP_RATIO, _USED_UP_SECONDS = 8, 1e-4
 _USED_UP = (
     "its first call after a set-up is far slower than the timed ones; if that call uses up or "
-    "changes its input, restore the input with Case(reset=...)"
+    "changes its input, "
 )
 
 
@@ -71,6 +71,7 @@ class WorkerRunner(Runner):
     cheap_check_seconds = 1.0
     """If the first timed process checks in less, all do."""
     may_use_up_inputs = True
+    restoring_inputs = "restore the input with Case(reset=...)"
     _counts: TemporaryDirectory[str] | None = None
 
     @abstractmethod
@@ -92,9 +93,9 @@ class WorkerRunner(Runner):
 
     @cached_property
     def session(self) -> Session:
-        home, no_gpu = str(self.checkout.home), self.settings.no_gpu
+        imports, no_gpu = self.checkout.imports, self.settings.no_gpu
         begin = Begin(
-            self.source, self.source_options(), home, no_gpu, watch_modules=self.uses_gpu()
+            self.source, self.source_options(), imports, no_gpu, watch_modules=self.uses_gpu()
         )
         return Session(self.checkout, begin, self.settings.timeout or TIMEOUT_SECONDS)
 
@@ -121,6 +122,9 @@ class WorkerRunner(Runner):
             if not listing:
                 self.found_nothing(file, say)
             for item in listing:
+                if lost := item.failure:
+                    failures[item.name] = placeholder(item.name, lost.status, lost.message)
+                    continue
                 if earlier := self.known.get(item.name):
                     where = " and ".join(dict.fromkeys([earlier.file.name, file.name]))
                     message = f"two benchmarks in {where} have this name; rename one"
@@ -234,7 +238,7 @@ class WorkerRunner(Runner):
                 result, metrics=metrics, details=details, warnings=seen.warnings + result.warnings
             )
         if self._uses_up_input(task, result.metrics[TIME]):
-            result = replace(result, warnings=(*result.warnings, _USED_UP))
+            result = replace(result, warnings=(*result.warnings, _USED_UP + self.restoring_inputs))
         return result
 
     def _uses_up_input(self, task: str, time: Metric) -> bool:

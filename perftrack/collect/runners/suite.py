@@ -1,28 +1,37 @@
 """The built-in kernel suite, as installed or as the repository's own copy."""
 
+import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from perftrack.collect.checkout import Checkout
+from perftrack.collect.runners.digests import Digests
 from perftrack.collect.runners.in_worker import Known, WorkerRunner
 from perftrack.collect.runners.runner import Build
+from perftrack.collect.settings import Settings
 from perftrack.collect.worker.functions import SOURCE, file_label, suite_files
 from perftrack.model import Result
 
 
 class SuiteRunner(WorkerRunner):
+    """It needs perftrack's own dependencies, so it never runs in a commit's environment."""
+
     source = SOURCE
     # The suite has many benchmarks, and must stay within about a minute.
     sampling_seconds, wall_seconds = 0.06, 0.024
     cheap_check_seconds = 0.008
     may_use_up_inputs = False
 
+    def __init__(self, checkout: Checkout, settings: Settings, digests: Digests) -> None:
+        super().__init__(replace(checkout, python=sys.executable), settings, digests)
+
     def find_files(self) -> list[Path]:
         backend = self.settings.backend
         return suite_files(self.checkout.suite, backend) if backend else []
 
     def label(self, file: Path) -> str:
-        return file_label(file, in_suite=True)
+        return file_label(file, self.checkout.root, in_suite=True)
 
     def identify(self, result: Result, known: Known) -> Result:
         digest = self.digests.of_operator(known.file, result.details.get("config"))

@@ -14,7 +14,7 @@ from perftrack.collect.process.supervisor import WorkerLost
 from perftrack.collect.runners.digests import Digests
 from perftrack.collect.settings import Settings
 from perftrack.collect.tuning.trial_worker import Compile, ListCandidates, Try
-from perftrack.collect.worker.functions import SOURCE, file_label, own_files, suite_files
+from perftrack.collect.worker.functions import SOURCE, file_label, suite_files
 from perftrack.collect.worker.messages import Begin, Failed, Message
 from perftrack.errors import PerftrackError
 from perftrack.kernels.cpu.cores import usable_cores
@@ -63,7 +63,7 @@ class Tuner:
         backend = settings.backend
         self._suite_files = suite_files(checkout.suite, backend) if backend else []
         self._digests = Digests(checkout.root)
-        begin = Begin(SOURCE, {"suite": str(checkout.suite)}, str(checkout.home), settings.no_gpu)
+        begin = Begin(SOURCE, {"suite": str(checkout.suite)}, checkout.imports, settings.no_gpu)
         self._session = Session(checkout, begin, settings.timeout or TIMEOUT_SECONDS, _HANDLER)
 
     def __enter__(self) -> Self:
@@ -76,7 +76,7 @@ class Tuner:
 
     def discover(self) -> list[Tunable | Result]:
         """The selected benchmarks that have a search, and a `Result` for each failure."""
-        files = self._suite_files + own_files(self._checkout.benchmarks_root)
+        files = self._suite_files + self._checkout.benchmark_files
         return [item for file in files for item in self._discover(file)]
 
     def trials(self, tunable: Tunable, configs: Sequence[Config]) -> Iterator[Attempt]:
@@ -101,7 +101,8 @@ class Tuner:
     def _discover(self, file: Path) -> Iterator[Tunable | Result]:
         in_suite = file in self._suite_files
         if isinstance(listing := self._session.load(str(file)), Failed):
-            yield Result(file_label(file, in_suite), listing.status, message=listing.message)
+            label = file_label(file, self._checkout.root, in_suite)
+            yield Result(label, listing.status, message=listing.message)
             return
         for name in filter(self._settings.selects, (item.name for item in listing)):
             if isinstance(found := self._ask(file, ListCandidates(name)), Failed):

@@ -7,11 +7,12 @@ import inspect
 import time
 from collections.abc import Awaitable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cache
 from itertools import repeat
 from typing import TYPE_CHECKING, Any
 
-from perftrack.benchmark import Call
+from perftrack.benchmark import Call, Case
 
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
@@ -62,6 +63,44 @@ class Calls:
         for _ in calls:
             await run()
         return time.perf_counter() - start
+
+
+@dataclass(frozen=True, kw_only=True)
+class SampledCase(Case):
+    """One that is set up anew before each sample, as in asv, and not before each call."""
+
+    renew: Call
+    seconds: float
+    """Of calls, after which a sample is over."""
+
+
+class _SampledCalls(Calls):
+    def __init__(self, case: SampledCase) -> None:
+        super().__init__(case.run)
+        self._case, self._spent = case, 0.0
+
+    def reset(self) -> None:
+        if self._spent > self._case.seconds:
+            self._case.renew()
+            self._spent = 0.0
+
+    def run(self) -> Any:
+        start = time.perf_counter()
+        output = super().run()
+        self._spent += time.perf_counter() - start
+        return output
+
+    def seconds(self, count: int) -> float:
+        self.reset()
+        return self.in_a_row(count)
+
+    def in_a_row(self, count: int) -> float:
+        self._spent += (seconds := super().in_a_row(count))
+        return seconds
+
+
+def calls_of(case: Case) -> Calls:
+    return _SampledCalls(case) if isinstance(case, SampledCase) else Calls(case.run, case.reset)
 
 
 def awaited(value: Awaitable[Any] | Any) -> Any:

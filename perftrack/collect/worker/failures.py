@@ -1,5 +1,6 @@
 """The status and message of a benchmark that raised."""
 
+import re
 import traceback
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from perftrack.benchmark import BuildError, Skip
 from perftrack.collect.worker.messages import Failed
 
 _MESSAGE_CHARACTERS = 6000
+_OTHER_HARNESS = re.compile(r"/(_pytest|pluggy|pytest_benchmark|asv_runner)/")
 
 
 class Wrong(Exception):
@@ -24,6 +26,7 @@ def failed(problem: BaseException) -> Failed:
     kind = type(problem).__name__
     frames = traceback.extract_tb(problem.__traceback__)
     own = (str(Path(__file__).parents[1]), "<frozen ")
+    frames[:] = [frame for frame in frames if not _OTHER_HARNESS.search(frame.filename)]
     trace = traceback.format_list([frame for frame in frames if not frame.filename.startswith(own)])
     text = f"{kind}: {message}"[:_MESSAGE_CHARACTERS] + "\n" + "".join(trace[-6:])
     # CuPy, Triton and cffi each have an exception of their own for code that does not compile.

@@ -2,18 +2,19 @@
 
 import ast
 import inspect
+import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from importlib import import_module
-from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
 
 from perftrack.benchmark import Benchmark, Call, Case, Config, Params, Skip
 from perftrack.collect.worker.calls import awaited
+from perftrack.collect.worker.imports import SUITE_PACKAGE, import_package
 from perftrack.collect.worker.messages import Listed
 from perftrack.collect.worker.names import stable_names
 
@@ -22,22 +23,25 @@ T = TypeVar("T")
 SOURCE = f"{__name__}:FunctionSource"
 INSTALLED_SUITE = Path(__file__).parents[2] / "kernels"
 
-SUITE_PACKAGE = "_perftrack_suite"
+_DECLARES = re.compile(rb"perftrack|^@(?!pytest|asv|mark)[\w.]*benchmark\b", re.MULTILINE)
 
 
 class FunctionSource:
     def __init__(self, suite: str | None = None) -> None:
-        self._suite = Path(suite) if suite else None
+        self._root, self._suite = Path.cwd(), Path(suite) if suite else None
+        own = (Path(entry).is_relative_to(self._root) for entry in sys.path)
+        sys.path.insert([*own, False].index(False), str(self._root / "benchmarks"))
         self.declared: dict[str, tuple[Benchmark, Params]] = {}
         self.config: Config | None = None
         """The tuning candidate to set benchmarks up with."""
 
     def load(self, file: Path) -> list[Listed]:
         suite = self._suite if file.parent.parent == self._suite else None
-        module = _import_from_suite(file, suite) if suite else _import_own(file)
+        module = _import_from_suite(file, suite) if suite else _import_own(file, self._root)
         listed, twice = [], _defined_twice(file)
+        label = file_label(file, self._root, suite is not None)
         for benchmark in _benchmarks(module):
-            instances = list(benchmark.instances(file_label(file, suite is not None)))
+            instances = list(benchmark.instances(label))
             function = getattr(benchmark.setup, "__name__", "")
             for name, (_, params) in zip(stable_names(instances), instances, strict=True):
                 listed += [Listed(name, function, benchmark.version)] * (1 + (function in twice))
@@ -65,13 +69,30 @@ def suite_files(suite: Path, backend: str) -> list[Path]:
 
 
 def own_files(root: Path) -> list[Path]:
-    return sorted(root.glob("benchmarks/bench_*.py"))
+    """Every file of the right name. Some may be scripts, or belong to another tool."""
+    folder = root / "benchmarks"
+    return [
+        file
+        for file in sorted(folder.rglob("bench_*.py"))
+        if not any("." in name or "-packages" in name for name in _folders(file, folder))
+    ]
 
 
-def file_label(file: Path, in_suite: bool) -> str:
-    """What leads the names in a file: `linalg` for bench_linalg.py, `cpu/gemm` in the suite."""
+def declares_benchmarks(file: Path) -> bool:
+    """By its text, since importing a script would run it."""
+    return file.is_file() and bool(_DECLARES.search(file.read_bytes()))
+
+
+def file_label(file: Path, root: Path, in_suite: bool) -> str:
+    """What leads the names in a file: `ops/b` for ops/bench_b.py, `cpu/gemm` in the suite."""
     stem = file.stem.removeprefix("bench_")
-    return f"{stem}/{file.parent.name}" if in_suite else stem
+    if in_suite:
+        return f"{stem}/{file.parent.name}"
+    return "/".join([*_folders(file, root / "benchmarks"), stem])
+
+
+def _folders(file: Path, start: Path) -> tuple[str, ...]:
+    return file.parent.relative_to(start).parts
 
 
 def _set_up(made: Any, teardown: ExitStack) -> Any:
@@ -117,18 +138,16 @@ def _benchmarks(module: ModuleType) -> Iterator[Benchmark]:
 
 
 def _import_from_suite(file: Path, suite: Path) -> ModuleType:
-    if SUITE_PACKAGE not in sys.modules:
-        spec = spec_from_file_location(SUITE_PACKAGE, suite / "__init__.py")
-        assert spec and spec.loader
-        package = sys.modules[SUITE_PACKAGE] = module_from_spec(spec)
-        if (suite / "__init__.py").exists():
-            source = (suite / "__init__.py").read_bytes()
-            exec(compile(source, suite / "__init__.py", "exec"), vars(package))
+    import_package(SUITE_PACKAGE, suite)
     return import_module(f"{SUITE_PACKAGE}.{file.parent.name}.{file.stem}")
 
 
-def _import_own(file: Path) -> ModuleType:
+def _import_own(file: Path, root: Path) -> ModuleType:
     """Under its ordinary name, so that pickling, multiprocessing and JIT caches work."""
-    if (file.parent / "__init__.py").exists():
-        return import_module(f"{file.parent.name}.{file.stem}")
-    return import_module(file.stem)
+    folder, is_package = root / "benchmarks", (file.parent / "__init__.py").exists()
+    if file.parent == folder and not is_package:
+        return import_module(file.stem)
+    if not is_package and str(file.parent) not in sys.path:
+        sys.path.append(str(file.parent))  # for the modules beside it
+    import_package(folder.name, folder)
+    return import_module(".".join([*_folders(file, root), file.stem]))

@@ -77,7 +77,9 @@ class Handler:
             case RunForProfiler(name):
                 return self.use(name, _run_for_profiler)
             case DescribeEnvironment():
-                return self.devices.environment()
+                loaded = self._imports.packages & sys.modules.keys()
+                elsewhere = imports.found_elsewhere(loaded, self._imports.top)
+                return self.devices.environment() | {"elsewhere": elsewhere}
         raise TypeError(request)
 
     def use(self, name: str, action: Callable[[Workload], T]) -> T | Failed:
@@ -115,7 +117,8 @@ class Handler:
         self._repeatable = request.repeatable
         if request.repeatable:
             os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-        imports.prefer(self._root, Path(request.home))
+        self._imports = request.imports
+        imports.prefer(request.imports)
         self.devices = Devices(request.no_gpu)
         if request.watch_modules:
             self.devices.watch()
@@ -155,7 +158,7 @@ class Handler:
 
         workload.start(check=False)
         workload.channel.stage("profiling", SLOW_STAGE)
-        roots = [self._root]
+        roots = [self._root, Path(self._imports.top)]
         found = profile_calls(workload, roots) if request.time else Profile()
         return found | profile_memory(workload, roots) if request.memory else found
 

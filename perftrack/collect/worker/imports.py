@@ -1,50 +1,105 @@
 """Making sure that a worker imports the checkout that it is meant to measure.
 
-An editable install points at one checkout. Left alone, it would have the head measured twice.
+An installed copy, editable or not, is of one commit. Left alone, both sides would measure it.
 """
 
+import _imp
+import marshal
+import os
 import sys
 import sysconfig
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.util import MAGIC_NUMBER, find_spec, module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import CodeType, ModuleType
 
-from perftrack.collect.worker.functions import SUITE_PACKAGE
+from perftrack.collect.worker.messages import Imports
+from perftrack.kernels.cache import cached
+
+SUITE_PACKAGE = "_perftrack_suite"
 
 _INSTALLED = {"site-packages", "dist-packages"}
 
 
-def prefer(root: Path, checkout: Path) -> None:
-    """Import from `root` first. `checkout` is the user's own, of which `root` may be a copy."""
-    sys.path[:0] = map(str, [*own_paths(root, checkout), root / "benchmarks"])
-    sys.meta_path.insert(0, _Guard(root, checkout))
+def prefer(imports: Imports) -> None:
+    """Import from the checkout first, in this process and in those that it starts."""
+    paths = own_paths(imports)
+    sys.path[:0] = paths
+    os.environ["PYTHONPATH"] = python_path(paths, os.environ.get("PYTHONPATH"))
+    sys.meta_path.insert(0, _Guard(imports))
 
 
-def own_paths(root: Path, checkout: Path) -> list[Path]:
-    """The folders of `root` to import from, with those that `sys.path` names in `checkout`."""
-    guard = _Guard(root, checkout)
+def own_paths(imports: Imports) -> list[str]:
+    """The import roots, with the folders that `sys.path` names in the user's own checkout."""
+    guard, top, home = _Guard(imports), Path(imports.top), Path(imports.home)
     entries = [Path(entry).resolve() for entry in sys.path if entry]
     moved = [
-        root / entry.relative_to(checkout)
+        str(top / entry.relative_to(home))
         for entry in entries
-        if entry.is_relative_to(checkout) and not guard.is_installed(entry)
+        if entry.is_relative_to(home) and not guard.is_installed(entry)
     ]
-    return [folder for folder in dict.fromkeys([root, *moved, root / "src"]) if folder.is_dir()]
+    paths = dict.fromkeys([*imports.first, *moved, *imports.roots])
+    return [path for path in paths if Path(path).is_dir()]
+
+
+def python_path(paths: Sequence[str], before: str | None) -> str:
+    return os.pathsep.join(filter(None, [*paths, before]))
+
+
+def found_elsewhere(packages: Iterable[str], top: str) -> dict[str, str]:
+    """Where those of the repository's packages load from that do not load from the checkout."""
+    found = {}
+    for name in packages:
+        with suppress(ImportError, ValueError):
+            spec = find_spec(name)
+            if spec and spec.origin and not Path(spec.origin).resolve().is_relative_to(top):
+                found[name] = str(Path(spec.origin).parent)
+    return found
+
+
+def import_package(name: str, folder: Path) -> None:
+    """Make a name stand for a folder, whatever else `sys.path` has under that name."""
+    if name in sys.modules:
+        return
+    spec, source = ModuleSpec(name, None, is_package=True), folder / "__init__.py"
+    if source.exists():
+        spec = spec_from_file_location(name, source, loader=_FreshLoader(name, str(source))) or spec
+    spec.submodule_search_locations = [str(folder)]
+    package = sys.modules[name] = module_from_spec(spec)
+    try:
+        if source.exists() and spec.loader:
+            spec.loader.exec_module(package)
+    except BaseException:
+        del sys.modules[name]
+        raise
 
 
 class _FreshLoader(SourceFileLoader):
-    """Leaves no bytecode in the tree, and trusts none: it is dated only to the second."""
+    """Keeps bytecode outside the tree, and by content: a date is only good to the second."""
 
     def get_code(self, fullname: str) -> CodeType:
-        return compile(self.get_data(self.path), self.path, "exec", dont_inherit=True)
+        source = self.get_data(self.path)
+
+        def compiled() -> CodeType:
+            return compile(source, self.path, "exec", dont_inherit=True)
+
+        key = (MAGIC_NUMBER.hex(), str(sys.flags.optimize), source.decode("latin-1"))
+        try:
+            file = cached(key, ".pyc", lambda: marshal.dumps(compiled()))
+            code: CodeType = marshal.loads(file.read_bytes())
+        except OSError:  # a full disk must not count against the benchmark
+            return compiled()
+        _imp._fix_co_filename(code, self.path)  # type: ignore[attr-defined]
+        return code
 
 
 class _Guard:
-    def __init__(self, root: Path, checkout: Path) -> None:
-        self._root, self._checkout = root, checkout
+    def __init__(self, imports: Imports) -> None:
+        self._top, self._home = Path(imports.top), Path(imports.home)
         homes = (Path(home).resolve() for home in (sysconfig.get_path("stdlib"), sys.prefix))
-        self._homes = [home for home in homes if not checkout.is_relative_to(home)]
+        self._homes = [home for home in homes if not self._home.is_relative_to(home)]
 
     def is_installed(self, path: Path) -> bool:
         return not _INSTALLED.isdisjoint(path.parts) or any(map(path.is_relative_to, self._homes))
@@ -60,21 +115,21 @@ class _Guard:
         if not (spec and spec.origin and spec.has_location) or "-packages/" in spec.origin:
             return spec
         origin = Path(spec.origin)
-        if origin.is_relative_to(self._root):
+        if origin.is_relative_to(self._top):
             if type(spec.loader) is SourceFileLoader:
                 spec.loader = _FreshLoader(name, spec.origin)
         elif not name.startswith(SUITE_PACKAGE) and self._is_another_copy(origin.resolve()):
             raise ImportError(
-                f"{name} would load from {origin}, which is not the checkout being measured; put "
-                "its folder on PYTHONPATH, or build it in place with `build` under [python]",
+                f"{name} would load from {origin}, which is not the checkout being measured; under "
+                "[python], name its folder in `path`, or build it in place with `build`",
                 name=name,
             )
         return spec
 
     def _is_another_copy(self, origin: Path) -> bool:
-        if self.is_installed(origin) or origin.is_relative_to(self._root):
+        if self.is_installed(origin) or origin.is_relative_to(self._top):
             return False
-        if origin.is_relative_to(self._checkout):
+        if origin.is_relative_to(self._home):
             return True
         clone = next((folder for folder in origin.parents if (folder / ".git").exists()), None)
-        return clone is not None and (self._root / origin.relative_to(clone)).exists()
+        return clone is not None and (self._top / origin.relative_to(clone)).exists()

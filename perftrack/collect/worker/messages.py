@@ -40,16 +40,36 @@ class Stage:
 
 
 @dataclass(frozen=True)
-class Listed:
-    name: str
-    function: str
-    version: str | None = None
-
-
-@dataclass(frozen=True)
 class Failed:
     status: Status
     message: str
+
+
+@dataclass(frozen=True)
+class Listed:
+    name: str
+    function: str
+    """Where it is defined, in its source's own terms."""
+    version: str | None = None
+    kind: str | None = None
+    """For a source that has several."""
+    failure: Failed | None = None
+    """If set, this stands for a part of the file that could not be loaded."""
+
+
+@dataclass(frozen=True)
+class Imports:
+    """Where the code to measure is."""
+
+    top: str
+    """The root of the repository's checkout."""
+    home: str
+    """The same of the user's own checkout, of which `top` may be a worktree."""
+    first: tuple[str, ...]
+    roots: tuple[str, ...]
+    """These two lead `sys.path`, before and after the folders of an editable install."""
+    packages: frozenset[str]
+    """Those that the repository holds."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +80,7 @@ class Begin(Message[None]):
     """As `module:Class`."""
     options: dict[str, Any]
     """The source's arguments."""
-    home: str
+    imports: Imports
     no_gpu: str | None
     files: tuple[str, ...] = ()
     """To load at once."""

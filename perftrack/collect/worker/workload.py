@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from perftrack.benchmark import Call, Case
 from perftrack.collect.worker import arrays
-from perftrack.collect.worker.calls import Calls, awaited
+from perftrack.collect.worker.calls import Calls, awaited, calls_of
 from perftrack.collect.worker.devices import Devices
 from perftrack.collect.worker.messages import SLOW_STAGE, Effort, Traits
 from perftrack.collect.worker.server import Channel
@@ -24,7 +24,7 @@ class Workload:
 
     def __init__(self, name: str, case: Case, devices: Devices, channel: Channel) -> None:
         self.name, self.case, self.devices, self.channel = name, case, devices, channel
-        self.calls = Calls(case.run, case.reset)
+        self.calls = calls_of(case)
         self.on_gpu = False
         self.verifier: Verifier | None = None
         self.protocol: str | None = None

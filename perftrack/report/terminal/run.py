@@ -12,6 +12,7 @@ from rich.text import Text
 
 from perftrack.analysis import figures
 from perftrack.analysis.compare.machine_shift import describe, flatten
+from perftrack.analysis.compare.packages import BOOKKEEPING
 from perftrack.methods import method_of
 from perftrack.model import (
     BROKEN,
@@ -40,7 +41,8 @@ def print_run(run: Run) -> None:
     out = console()
     line(out, one_line(_heading(run)), "bold")
     if run.environment:
-        machine = (f"{key} {describe(value)}" for key, value in flatten(run.environment))
+        facts = (fact for fact in flatten(run.environment) if not fact[0].startswith(BOOKKEEPING))
+        machine = (f"{key} {describe(value)}" for key, value in facts)
         line(out, one_line(", ".join(machine)), "dim")
     out.print()
     all_ok = all(result.status == "ok" for result in run.results)

@@ -14,6 +14,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
 from perftrack import __version__
+from perftrack.collect.rounds.measurement import in_testbed
 from perftrack.config import Config
 from perftrack.errors import PerftrackError
 from perftrack.workflows.cluster.worker import Device, describe
@@ -70,7 +71,7 @@ class Cluster:
         self, client: Any, request: Request, own: Config, say: Callable[[str], None]
     ) -> None:
         self._client, self._say = client, say
-        self.testbed = request.testbed
+        self.testbed = request.testbed and in_testbed(request.testbed, request.environment)
         """If set, other workers are left alone."""
         # A worker names its own testbed, and has no use for the store's address.
         self.request = replace(request, testbed=None)

@@ -22,7 +22,7 @@ from perftrack.model import Result
 from perftrack.repo import Repository, snapshot
 from perftrack.workflows.cluster import worker
 from perftrack.workflows.cluster.coordinator import Cluster
-from perftrack.workflows.measure.request import Request, settings_at
+from perftrack.workflows.measure.request import Request, settings_at, with_environment
 from perftrack.workflows.project import Project
 from perftrack.workflows.tune.files import Journal
 from perftrack.workflows.tune.search import KernelSearch, SearchState
@@ -56,6 +56,8 @@ class _Payload:
     request: Request
     config: Config
     folders: _Folders
+    project: Path
+    """Its root, as a path from the repository's."""
 
 
 class OnCluster:
@@ -72,7 +74,8 @@ class OnCluster:
         self._cluster, self.facts = cluster, devices[0].environment
         source = snapshot.of_checkout(repo, checkout.commit)
         folders = _Folders(checkout.root, INSTALLED_SUITE)
-        self._payload = _Payload(source, cluster.request, cluster.config, folders)
+        project = checkout.root.relative_to(repo.root)
+        self._payload = _Payload(source, cluster.request, cluster.config, folders, project)
 
     def discover(self) -> list[Tunable | Result]:
         task = partial(_discover, self._payload)
@@ -129,8 +132,10 @@ class _WatchfulJournal(Journal):
 
 @contextmanager
 def _tuner(payload: _Payload) -> Iterator[tuple[Tuner, _Folders]]:
-    with worker.unpacked(payload.source) as root:
-        checkout = Checkout(root, root.with_name("home"), payload.config, payload.source.commit)
+    with worker.unpacked(payload.source) as top:
+        root, home = top / payload.project, top.with_name("home") / payload.project
+        checkout = Checkout(root, home, payload.config, payload.source.commit)
+        checkout = with_environment(checkout, payload.config, payload.request, Progress())
         settings = settings_at(
             Project(root, None, payload.config), payload.request, checkout, Progress()
         )

@@ -7,6 +7,7 @@ from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 
 from perftrack.collect.checkout import Checkout
 from perftrack.collect.process.interrupts import uninterrupted
@@ -18,17 +19,20 @@ from perftrack.model import Run
 from perftrack.repo import snapshot
 from perftrack.workflows.cluster import worker
 from perftrack.workflows.cluster.coordinator import connect
-from perftrack.workflows.measure.backfill_plan import measured_on, spread_out
+from perftrack.workflows.measure.backfill_plan import has_results, runs_like, spread_out
+from perftrack.workflows.measure.borrowing import Loan, has_benchmarks, loan_of_checkout
 from perftrack.workflows.measure.request import (
     Request,
+    asked_loan,
     checkout_at,
     settings_at,
     settings_for,
     temporary_checkout,
+    with_environment,
 )
 from perftrack.workflows.measure.saving import save
 from perftrack.workflows.project import Project
-from perftrack.workflows.review.view import StoreView, open_view
+from perftrack.workflows.review.view import open_view
 
 # None: it turned out to have a run already.
 Outcome = Run | PerftrackError | None
@@ -45,11 +49,14 @@ class Backfilled:
 
 class _Plan:
     def __init__(
-        self, view: StoreView, commits: Sequence[str], request: Request, progress: Progress
+        self, runs_of: Callable[[str], list[Run]], commits: Sequence[str], progress: Progress
     ) -> None:
-        self._commits, self._progress = commits, progress
-        self.measured_on = partial(measured_on, view, request=request)
+        self.runs_of, self._commits, self._progress = runs_of, commits, progress
         self.size = 0
+        self.testbeds: set[str] = set()
+
+    def measured_on(self, commit: str) -> frozenset[str]:
+        return frozenset(run.testbed.name for run in self.runs_of(commit) if has_results(run))
 
     def for_testbed(self, testbed: str) -> list[str]:
         missing = [commit for commit in self._commits if testbed not in self.measured_on(commit)]
@@ -57,11 +64,13 @@ class _Plan:
             f"commits with no run on {testbed}: {len(missing)} of {len(self._commits)}"
         )
         self.size += len(missing)
+        self.testbeds.add(testbed)
         return spread_out(missing)
 
-    def has_arrived(self, commit: str, testbed: str) -> bool:
+    def has_arrived(self, commit: str, run: Run) -> bool:
         try:
-            return testbed in self.measured_on(commit)
+            stored = (old for old in self.runs_of(commit) if old.testbed.name == run.testbed.name)
+            return any(has_results(old) or not has_results(run) for old in stored)
         except PerftrackError:  # `save` then puts the run somewhere safe
             return False
 
@@ -74,11 +83,12 @@ def backfill(
     report: Callable[[Backfilled], None],
     scheduler: str | None = None,
     branch: str | None = None,
-) -> None:
-    """Each step is reported once its run is stored."""
+) -> bool:
+    """Each step is reported once its run is stored. False if no commit could be measured."""
     project.require_repo("backfill").sweep_worktrees()
+    loan = asked_loan(project, request, "HEAD")
     with open_view(project, create=True) as view:
-        plan = _Plan(view, commits, request, progress)
+        plan = _Plan(partial(runs_like, view, request=request, loan=loan), commits, progress)
         if scheduler:
             outcomes = _on_cluster(project, plan, request, progress, scheduler)
         else:
@@ -87,13 +97,25 @@ def backfill(
             for done, (commit, outcome) in enumerate(outcomes, 1):
                 with uninterrupted() as signals:
                     if isinstance(outcome, Run):
-                        if plan.has_arrived(commit, outcome.testbed.name):
-                            outcome = None  # another backfill was quicker
-                        else:
-                            save(project, [replace(outcome, branch=branch)])
+                        outcome = _store(project, plan, commit, replace(outcome, branch=branch))
                     report(Backfilled(commit, outcome, done, plan.size))
                 if signals:
                     raise KeyboardInterrupt
+        runs = (run for commit in commits for run in plan.runs_of(commit))
+        counted = (run for run in runs if run.testbed.name in plan.testbeds)
+        return not plan.size or any(r.status == "ok" for run in counted for r in run.results)
+
+
+def _store(project: Project, plan: _Plan, commit: str, run: Run) -> Outcome:
+    arrived = plan.has_arrived(commit, run)  # as when another backfill was quicker
+    if not arrived:
+        save(project, [run])
+    if has_results(run):
+        plan.testbeds.add(run.testbed.name)
+        return None if arrived else run
+    first = run.results[0]
+    reason = (first.message or "").partition("\n")[0]
+    return PerftrackError(f"every benchmark was skipped, such as {first.name}: {reason}")
 
 
 def _here(project: Project, plan: _Plan, request: Request, progress: Progress) -> Outcomes:
@@ -104,7 +126,8 @@ def _here(project: Project, plan: _Plan, request: Request, progress: Progress) -
         # The run is stored before the worktree goes, which can take long.
         with ExitStack() as worktree:
             try:
-                checkout = worktree.enter_context(temporary_checkout(project, commit))
+                made = temporary_checkout(project, commit, request, progress)
+                checkout = worktree.enter_context(made)
                 outcome = _measure(project, request, checkout, measured, progress)
             except PerftrackError as error:
                 outcome = error
@@ -115,22 +138,36 @@ def _on_cluster(
     project: Project, plan: _Plan, request: Request, progress: Progress, scheduler: str
 ) -> Outcomes:
     repo = project.require_repo("backfill")
+    default = loan_of_checkout(project)
     with connect(scheduler, request, project.config, progress.say) as cluster:
 
         def task_for(commit: str) -> Callable[[], Run | None]:
             source, measured = snapshot.of_commit(repo, commit), plan.measured_on(commit)
-            return partial(_on_worker, source, cluster.request, cluster.config, measured)
+            loans = asked_loan(project, request, commit), default
+            asked, own = cluster.request, cluster.config
+            return partial(_on_worker, source, project.folder, loans, asked, own, measured)
 
         for commit, _, outcome in cluster.spread(plan.for_testbed, task_for):
             yield commit, outcome
 
 
 def _on_worker(
-    source: snapshot.Snapshot, request: Request, own: Config, measured: frozenset[str]
+    source: snapshot.Snapshot,
+    folder: Path,
+    loans: tuple[Loan | None, Loan | None],
+    request: Request,
+    own: Config,
+    measured: frozenset[str],
 ) -> Run | None:
-    with worker.unpacked(source) as root:
+    """The second loan is for a commit that has neither settings nor benchmarks."""
+    with worker.unpacked(source) as top:
+        root = top / folder
+        loan = loans[0] or (None if has_benchmarks(root) else loans[1])
         # As in a worktree, the commit is away from home, and a build may change what it likes.
-        checkout = checkout_at(root, root.with_name("home"), own, source.commit)
+        checkout = checkout_at(root, top.with_name("home") / folder, own, source.commit, loan)
+        # Its folder has a new name each time, so a kept build would never be used.
+        checkout = replace(checkout, config=replace(checkout.config, cache_builds=False))
+        checkout = with_environment(checkout, own, request, Progress())
         return _measure(Project(root, None, own), request, checkout, measured, worker.Watchful())
 
 

@@ -5,6 +5,8 @@ from itertools import count
 from typing import TypeVar
 
 from perftrack.errors import PerftrackError
+from perftrack.model import Run
+from perftrack.workflows.measure.borrowing import Loan, has_asked_benchmarks
 from perftrack.workflows.measure.request import Request, resolve_commit
 from perftrack.workflows.project import Project
 from perftrack.workflows.review.view import StoreView
@@ -42,12 +44,18 @@ def spread_out(line: Sequence[T]) -> list[T]:
     return [line[index] for index in order]
 
 
-def measured_on(view: StoreView, commit: str, request: Request) -> frozenset[str]:
-    """The testbeds on which a commit has a run that is as good as the one asked for."""
-    return frozenset(
-        run.testbed.name
+def runs_like(view: StoreView, commit: str, request: Request, loan: Loan | None) -> list[Run]:
+    """A commit's runs that were asked for as much as is asked for now."""
+    return [
+        run
         for run in view.runs_of(commit)
         if not run.partial
+        and has_asked_benchmarks(loan, run)
         and (request.quick or not run.quick)
         and (not run.filter or (request.filters and set(request.filters) <= set(run.filter)))
-    )
+    ]
+
+
+def has_results(run: Run) -> bool:
+    """A run in which everything was skipped is kept for its reasons, and is no measurement."""
+    return any(result.status != "skipped" for result in run.results)

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 
 from perftrack.analysis.compare.comparison import Comparison
 from perftrack.analysis.compare.rows import compare
@@ -17,9 +18,10 @@ from perftrack.collect.rounds.schedule import Progress
 from perftrack.collect.runners.runner import MetricKey
 from perftrack.collect.settings import Settings
 from perftrack.model import COLD_SUFFIX, Run
+from perftrack.workflows.measure.borrowing import has_asked_benchmarks
 from perftrack.workflows.measure.explain import explain
 from perftrack.workflows.measure.paired import budget_of, pair_settings, rounds_until_decided
-from perftrack.workflows.measure.request import Request, temporary_checkout
+from perftrack.workflows.measure.request import Request, asked_loan, temporary_checkout
 from perftrack.workflows.measure.saving import save
 from perftrack.workflows.project import Project
 from perftrack.workflows.review.view import open_view
@@ -42,7 +44,9 @@ class BisectPairs:
         self.explains = request.explain
         self._worktrees = ExitStack()
         self._good_checkout: Checkout | None = None
-        with temporary_checkout(project, bad) as checkout:
+        self._temporary = partial(temporary_checkout, project, request=request, progress=progress)
+        self._counts = partial(has_asked_benchmarks, asked_loan(project, request, bad))
+        with self._temporary(bad) as checkout:
             self.settings: Settings = pair_settings(project, request, checkout, progress)
         self._own: set[str | None] = set()
         self.reuse = True
@@ -119,9 +123,9 @@ class BisectPairs:
 
     def _checkout(self, commit: str, stack: ExitStack) -> Checkout:
         if commit != self._good:
-            return stack.enter_context(temporary_checkout(self._project, commit))
+            return stack.enter_context(self._temporary(commit))
         if self._good_checkout is None:  # it is in every pair, so its build is worth keeping
-            kept = temporary_checkout(self._project, commit)
+            kept = self._temporary(commit)
             self._good_checkout = self._worktrees.enter_context(kept)
         return self._good_checkout
 
@@ -131,7 +135,7 @@ class BisectPairs:
             runs = view.runs_of(commit)
         testbed = testbed_of(self.settings).name
         for run in reversed(runs):
-            whole = run.testbed.name == testbed and not run.partial
+            whole = run.testbed.name == testbed and not run.partial and self._counts(run)
             if whole and (self.reuse or run.id in self._own):
                 if run.filter == self.settings.filters:  # it may name a command, not its results
                     chosen = list(run.results)

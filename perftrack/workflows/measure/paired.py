@@ -40,16 +40,16 @@ def measure_against(
     """The base and the head: the checkout, or else `rev`. `saving.save` stores them."""
     base_commit = base_of(project, against, rev or "HEAD", progress)
     with ExitStack() as stack:
-        head = stack.enter_context(checkout_of(project, rev))
+        head = stack.enter_context(checkout_of(project, rev, request, progress))
         if _builds(head) and head.root == head.home and head.commit and not head.uncommitted:
             # Both sides are then built alike from nothing, and the user's tree gets no products.
-            fresh = stack.enter_context(temporary_checkout(project, head.commit))
+            fresh = stack.enter_context(temporary_checkout(project, head.commit, request, progress))
             head = replace(fresh, branch=head.branch)
         settings = pair_settings(project, request, head, progress)
         announce(head, settings, progress)
         if base_commit == head.commit and not head.uncommitted:
             progress.say(f"both sides are {base_commit[:7]}, so this shows the machine's noise")
-        base = stack.enter_context(temporary_checkout(project, base_commit))
+        base = stack.enter_context(temporary_checkout(project, base_commit, request, progress))
         measurement = Measurement([base, head], settings, progress)
         rules = Rules.between(project, base_commit, head.commit)
         budget = budget_of(project, request)

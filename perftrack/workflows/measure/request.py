@@ -1,12 +1,14 @@
 """From what a user asks for to the checkouts and settings of a measurement."""
 
 import os
+import shutil
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from perftrack.collect.checkout import Checkout
+from perftrack.collect.environments.venvs import in_environment
 from perftrack.collect.machine.gpu import NoGpu, find_gpu
 from perftrack.collect.process import valgrind
 from perftrack.collect.rounds.schedule import Progress
@@ -17,9 +19,15 @@ from perftrack.collect.settings import (
     Backend,
     Settings,
 )
-from perftrack.config import FILE_NAME, Config, Suite, load_config
+from perftrack.config import FILE_NAME, Config, Dependencies, Suite, load_config
 from perftrack.errors import PerftrackError
 from perftrack.repo import lfs
+from perftrack.workflows.measure.borrowing import (
+    Loan,
+    has_benchmarks,
+    loan_of_checkout,
+    loan_of_commit,
+)
 from perftrack.workflows.project import Project
 
 
@@ -38,9 +46,12 @@ class Request:
     timeout: float | None = None
     budget: float | None = None
     testbed: str | None = None
+    benchmarks_from: str | None = None
+    environment: str | None = None
 
 
 def current_checkout(project: Project) -> Checkout:
+    """In perftrack's own environment."""
     if not (repo := project.repo):
         return Checkout(project.root, project.root, project.config, None)
     head = repo.head()
@@ -65,20 +76,62 @@ def resolve_commit(project: Project, rev: str) -> str:
 
 
 @contextmanager
-def temporary_checkout(project: Project, commit: str) -> Iterator[Checkout]:
-    with project.require_repo(f"measuring {commit}").worktree(commit) as root:
-        yield checkout_at(root, project.root, project.config, commit)
+def temporary_checkout(
+    project: Project, commit: str, request: Request, progress: Progress
+) -> Iterator[Checkout]:
+    repo, loan = project.require_repo(f"measuring {commit}"), asked_loan(project, request, commit)
+    with repo.worktree(commit) as top:
+        root = top / project.folder
+        loan = loan or (None if has_benchmarks(root) else loan_of_checkout(project))
+        made = checkout_at(root, project.root, project.config, commit, loan)
+        yield with_environment(made, project.config, request, progress)
 
 
-def checkout_at(root: Path, home: Path, own: Config, commit: str) -> Checkout:
-    """A commit that has been checked out in `root`, with its own configuration."""
+def asked_loan(project: Project, request: Request, commit: str) -> Loan | None:
+    """What `--benchmarks-from` gives a commit."""
+    if request.benchmarks_from is None:
+        return None
+    repo = project.require_repo("--benchmarks-from")
+    lender = resolve_commit(project, request.benchmarks_from)
+    loan = loan_of_commit(repo.root, project.folder, lender)
+    # The lender and its descendants have no excuse for failing its benchmarks.
+    is_newer = repo.merge_base(commit, lender) != lender
+    return replace(loan, lender=replace(loan.lender, is_newer=is_newer))
+
+
+def checkout_at(root: Path, home: Path, own: Config, commit: str, loan: Loan | None) -> Checkout:
+    """A commit that has been checked out in `root`, with its own configuration or a loan's."""
+    root.mkdir(parents=True, exist_ok=True)
+    if loan:
+        loan.copy_into(root)
+        facts = {"benchmarks": {"from": loan.commit, "digest": loan.digest}}
+        return Checkout(root, home, loan.config, commit, benchmarks_from=loan.lender, facts=facts)
     # A commit from before perftrack was set up must not bring the whole suite in.
     config, fault = Config(suite=own.suite), None
     try:
         config = load_config(root) if (root / FILE_NAME).exists() else config
     except PerftrackError as error:
         fault = f"in {commit[:7]}, {error}"
-    return Checkout(root, home, config, commit, fault=fault)
+    if config.dependencies == Dependencies():  # it is from before `requirements` was set
+        files = tuple(name for name in own.dependencies.requirements if (root / name).is_file())
+        config = replace(config, dependencies=replace(own.dependencies, requirements=files))
+    return Checkout(root, home, replace(config, cache_builds=own.cache_builds), commit, fault=fault)
+
+
+def with_environment(
+    checkout: Checkout, own: Config, request: Request, progress: Progress
+) -> Checkout:
+    return in_environment(checkout, _named_environment(request, own), progress.say)
+
+
+def _named_environment(request: Request, own: Config) -> Dependencies | None:
+    """It is the user's checkout's, since older commits have no such table."""
+    if (name := request.environment) is None:
+        return None
+    if name in own.environments:
+        return own.environments[name]
+    known = f"it has {', '.join(own.environments)}" if own.environments else "add that table"
+    raise PerftrackError(f"{FILE_NAME} has no [environment.{name}]", known)
 
 
 def settings_at(
@@ -123,6 +176,7 @@ def settings_for(request: Request, own: Config, progress: Progress) -> Settings:
         processes=request.processes or (min(usual, QUICK_PROCESSES) if request.quick else usual),
         timeout=request.timeout or own.timeout,
         testbed=chosen_testbed(request, own),
+        environment=request.environment if _named_environment(request, own) else None,
     )
 
 
@@ -156,7 +210,32 @@ def announce(checkout: Checkout, settings: Settings, progress: Progress) -> None
         progress.say(f"the tree is dirty ({paths[0]}{more}), so this run stays out of trends")
 
 
-def checkout_of(project: Project, rev: str | None) -> AbstractContextManager[Checkout]:
-    if rev is None:
-        return nullcontext(current_checkout(project))
-    return temporary_checkout(project, resolve_commit(project, rev))
+@contextmanager
+def checkout_of(
+    project: Project, rev: str | None, request: Request, progress: Progress
+) -> Iterator[Checkout]:
+    """A commit, or else the user's own checkout, which other benchmarks must not overwrite."""
+    if rev is not None:
+        with temporary_checkout(project, resolve_commit(project, rev), request, progress) as made:
+            yield made
+        return
+    own = current_checkout(project)
+    if request.benchmarks_from is None:
+        yield with_environment(own, project.config, request, progress)
+        return
+    repo, head = project.require_repo("--benchmarks-from"), resolve_commit(project, "HEAD")
+    loan = asked_loan(project, request, head)
+    with repo.worktree(head) as top:
+        for name in own.uncommitted:
+            _copy_edit(repo.root / name, top / name)
+        made = checkout_at(top / project.folder, project.root, project.config, head, loan)
+        made = replace(made, branch=own.branch, uncommitted=own.uncommitted)
+        yield with_environment(made, project.config, request, progress)
+
+
+def _copy_edit(source: Path, target: Path) -> None:
+    if not target.is_dir():
+        target.unlink(missing_ok=True)
+    if source.is_file():
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(source, target)

@@ -73,7 +73,7 @@ def measure(project: Project, request: Request, progress: Progress, rev: str | N
     After Ctrl-C the run is partial; if nothing had finished, KeyboardInterrupt is raised.
     """
     with ExitStack() as worktree:
-        checkout = worktree.enter_context(checkout_of(project, rev))
+        checkout = worktree.enter_context(checkout_of(project, rev, request, progress))
         settings = settings_at(project, request, checkout, progress)
         announce(checkout, settings, progress)
         measurement = Measurement([checkout], settings, progress)
@@ -89,7 +89,7 @@ def list_benchmarks(
     project: Project, request: Request, progress: Progress, rev: str | None = None
 ) -> tuple[list[str], list[Result]]:
     """The selected names, and what failed to load. A command is named, not run."""
-    with checkout_of(project, rev) as checkout:
+    with checkout_of(project, rev, request, progress) as checkout:
         settings = settings_at(project, request, checkout, progress)
         with closing(Side(checkout, settings)) as side:
             Rounds([side], progress).prepare()

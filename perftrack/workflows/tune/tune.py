@@ -15,7 +15,12 @@ from perftrack.errors import PerftrackError
 from perftrack.model import Result
 from perftrack.workflows.cluster.coordinator import connect
 from perftrack.workflows.cluster.tuning import OnCluster
-from perftrack.workflows.measure.request import Request, current_checkout, settings_at
+from perftrack.workflows.measure.request import (
+    Request,
+    current_checkout,
+    settings_at,
+    with_environment,
+)
 from perftrack.workflows.measure.saving import check_output
 from perftrack.workflows.project import Project
 from perftrack.workflows.tune.files import Journal, destination, read_winners
@@ -43,6 +48,8 @@ def tune(
 ) -> Tuned:
     """Each winner is written, and then reported, as soon as it is known."""
     checkout = current_checkout(project)
+    if not scheduler:
+        checkout = with_environment(checkout, project.config, request, progress)
     with _machines(project, request, checkout, progress, scheduler) as machines:
         machine = repr([machines.facts.get(key) for key in ("gpu", "driver", "cpu", "cores", "cc")])
         end = time.monotonic() + (BUDGET_SECONDS if request.budget is None else request.budget)

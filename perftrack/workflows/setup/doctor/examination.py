@@ -7,7 +7,6 @@ from perftrack import __version__
 from perftrack.collect.checkout import Checkout
 from perftrack.collect.machine import facts
 from perftrack.collect.machine.gpu import Gpu, NoGpu, find_gpu
-from perftrack.collect.worker.functions import own_files
 from perftrack.config import FILE_NAME, Config, load_config
 from perftrack.errors import PerftrackError
 from perftrack.kernels.cpu.cores import usable_cores
@@ -53,11 +52,14 @@ def examine(db: str | None) -> Iterator[Diagnosis]:
 
 def _benchmarks(project: Project, backend: str | None) -> Diagnosis:
     config = project.config
-    if fault := Checkout(project.root, project.root, config, None).fault_for(backend):
+    checkout = Checkout(project.root, project.root, config, None)
+    if fault := checkout.fault_for(backend):
         return Diagnosis("benchmarks", fault, "error", f"make the copy, or correct {FILE_NAME}")
     where = f"in {config.suite_path}" if config.suite_path else "as installed"
     sources = [f"the {backend} suite, {where}"] if backend else []
-    sources += [path.name for path in own_files(project.root)]
+    sources += [path.name for path in checkout.benchmark_files]
+    sources += ["the asv suite"] * (config.asv is not None)
+    sources += ["the pytest-benchmark suite"] * (config.pytest_args is not None)
     sources += [f"the command {command.name}" for command in config.commands]
     if not sources:
         remedy = f"add benchmarks/bench_*.py, or a [[command]] to {FILE_NAME}"

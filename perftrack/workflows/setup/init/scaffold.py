@@ -18,6 +18,7 @@ from perftrack.repo import Repository, lfs
 from perftrack.workflows.files import package_files
 from perftrack.workflows.project import Project
 from perftrack.workflows.setup.init import gitlab
+from perftrack.workflows.setup.init.adoption import suite_tables
 from perftrack.workflows.setup.init.source import choose_source
 from perftrack.workflows.setup.init.wheel import build_wheel
 
@@ -73,8 +74,9 @@ def initialise(project: Project, pipeline: Pipeline | None, copy_suite: bool) ->
     scaffold = Scaffold(project.root)
     suite_path = _add_suite(scaffold, project) if copy_suite else None
     if scaffold.lacks(FILE_NAME):
-        scaffold.new[FILE_NAME] = _render(FILE_NAME, suite_path=suite_path)
-        if not own_files(project.root) and scaffold.lacks(_EXAMPLE):
+        found = suite_tables(project.root, scaffold.advice)
+        scaffold.new[FILE_NAME] = _render(FILE_NAME, suite_path=suite_path, found=found)
+        if not found and not own_files(project.root) and scaffold.lacks(_EXAMPLE):
             scaffold.new[_EXAMPLE] = _render("bench_example.py")
     elif suite_path and (project.config.suite == "none" or not project.config.suite_path):
         suite = "auto" if project.config.suite == "none" else project.config.suite

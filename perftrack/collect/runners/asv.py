@@ -1,0 +1,163 @@
+"""An asv suite as it is, under the names and metrics that `import` gives asv's own results."""
+
+import json
+import re
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from importlib.util import find_spec
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from perftrack.collect.layout import read_text
+from perftrack.collect.process.supervisor import WorkerLost
+from perftrack.collect.runners.in_worker import Known, WorkerRunner
+from perftrack.collect.runners.runner import Build
+from perftrack.collect.worker.asv import LENT_PACKAGES, PEAK_MEMORY, READING, SOURCE, TIMED
+from perftrack.collect.worker.messages import Effort, Measure, TimeFirstCall
+from perftrack.errors import PerftrackError
+from perftrack.model import Metric, Result, placeholder
+from perftrack.units import parse_unit
+
+_LABEL = "asv"
+_STRING = r'"(?:[^"\\]|\\.)*"'
+
+
+class AsvRunner(WorkerRunner):
+    source = SOURCE
+    restoring_inputs = "set `number = 1`, so that `setup` runs before every call"
+
+    def prepare(self, build: Build) -> None:
+        self._scratch = TemporaryDirectory(prefix="perftrack-", ignore_cleanup_errors=True)
+        self._faults: list[Result] = []
+        self._warm: set[str] = set()
+        super().prepare(build)
+
+    def build(self, build: Build) -> bool:
+        return self.checkout.config.asv is not None and super().build(build)
+
+    @cached_property
+    def _folder(self) -> Path:
+        return suite_folder(self.checkout.root, self.checkout.config.asv or "")
+
+    def find_files(self) -> list[Path]:
+        try:
+            return suite_modules(self._folder)
+        except PerftrackError as error:
+            self._faults.append(placeholder(_LABEL, "build_error", str(error)))
+            return []
+
+    def discover(self, say: Callable[[str], None]) -> list[Result]:
+        return self._faults + super().discover(say)
+
+    def label(self, file: Path) -> str:
+        parts = file.relative_to(self._folder).with_suffix("").parts
+        return ".".join(part for part in parts if part != "__init__") or _LABEL
+
+    def labels(self, task: str) -> Collection[str]:
+        return (*super().labels(task), _LABEL)
+
+    def identify(self, result: Result, known: Known) -> Result:
+        return replace(result, digest=self.digests.of_command())
+
+    def source_options(self) -> dict[str, Any]:
+        specs = {name: find_spec(name) for name in LENT_PACKAGES}
+        return {
+            "folder": str(self._folder),
+            "scratch": self._scratch.name,
+            "lent": {name: spec.origin for name, spec in specs.items() if spec},
+            "counting": self.settings.count,
+        }
+
+    def inspect(self, task: str) -> None:
+        if self.known[task].listed.kind == TIMED:
+            super().inspect(task)
+
+    def measure(self, task: str) -> list[Result]:
+        known = self.known[task]
+        if known.listed.kind == TIMED:
+            return super().measure(task)
+        if self.settings.count:
+            return [Result(task, "skipped", message="only a time_ benchmark can be counted")]
+        request = Measure(task, Effort(instruments=(), check=False))
+        alone = known.listed.kind == PEAK_MEMORY
+        result = self._alone(request) if alone else self._ask(request).result
+        result = replace(_with_metric(result), version=known.listed.version)
+        return [self.identify(result, known)]
+
+    def close(self) -> None:
+        super().close()
+        if hasattr(self, "_scratch"):
+            self._scratch.cleanup()
+
+    def _alone(self, request: Measure) -> Result:
+        """A peak is the whole process's, so the process must have done nothing else."""
+        if request.name not in self._warm:  # this runs `setup_cache`, and compiles the sources
+            self._warm.add(request.name)
+            with suppress(WorkerLost):
+                self.session.ask(TimeFirstCall(request.name), self._round_files)
+        shared = self.session, self._round_files
+        self.session, self._round_files = self.new_session([request.name]), []
+        try:
+            return self._ask(request).result
+        finally:
+            self.session.close(orderly=True)
+            self.session, self._round_files = shared
+
+
+def find_settings(root: Path) -> Path | None:
+    """asv.conf.json, which projects keep at their root or a folder or two below it."""
+    globs = ("asv.conf.json*", "[!.]*/asv.conf.json*", "[!.]*/*/asv.conf.json*")
+    files = (file for glob in globs for file in sorted(root.glob(glob)))
+    return next((file for file in files if file.suffix in (".json", ".jsonc")), None)
+
+
+def parse_settings(text: str) -> dict[str, Any]:
+    """JSON with comments and trailing commas."""
+    for extra in (r"//.*|/\*(?s:.*?)\*/", r",(?=\s*[]}])"):
+        text = re.sub(f"({_STRING})|{extra}", lambda found: found[1] or "", text)
+    try:
+        settings = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise PerftrackError(f"asv.conf.json cannot be read: {error}") from None
+    if not isinstance(settings, dict):
+        raise PerftrackError("asv.conf.json holds no table of settings")
+    return settings
+
+
+def suite_folder(root: Path, named: str) -> Path:
+    if not named and (file := find_settings(root)):
+        own = parse_settings(read_text(file)).get("benchmark_dir") or "benchmarks"
+        named = str(file.parent.relative_to(root) / str(own))
+    folder = (root / (named or "benchmarks")).resolve()
+    if not (folder.is_dir() and folder.is_relative_to(root)):
+        raise PerftrackError(
+            f"the project has no folder {named or 'benchmarks'} for the asv suite",
+            "name it with `benchmarks` under [asv]",
+        )
+    return folder
+
+
+def suite_modules(folder: Path) -> list[Path]:
+    """As in asv, a subfolder counts only if it is a package."""
+    packages = (file.parent for file in sorted(folder.glob("*/__init__.py")))
+    own = [file for file in sorted(folder.glob("*.py")) if "." not in file.stem]
+    return own + [file for package in packages for file in suite_modules(package)]
+
+
+def _with_metric(result: Result) -> Result:
+    """From the values that the worker has read."""
+    from perftrack.collect.formats.parsing.builders import metric_name
+
+    reading = dict(result.details).get(READING)
+    if not isinstance(reading, dict):
+        return result
+    unit = parse_unit(reading["unit"])
+    values = tuple(map(unit.convert, reading["values"]))
+    # asv itself takes every rise for a regression.
+    metric = Metric(unit.name, unit.better or "lower", median(values), (values,))
+    name = metric_name(reading["unit"]) if unit.better else "value"
+    return Result(result.name, metrics={name: metric}, params=result.params)

@@ -1,0 +1,116 @@
+"""Finding a project's asv and pytest-benchmark suites."""
+
+import ast
+import re
+import warnings
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from perftrack.collect.layout import OTHER_FOLDER, read_text
+from perftrack.collect.runners.asv import find_settings, parse_settings, suite_folder, suite_modules
+from perftrack.errors import PerftrackError
+from perftrack.repo import Repository
+
+_BENCHMARK_FOLDER = re.compile(r"bench|^perf(ormance)?$|^speed$", re.IGNORECASE)
+_USUAL_NAME = re.compile(r"test_.*\.py|.*_test\.py")
+_PYTEST_SETTINGS = ("pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
+
+
+@dataclass
+class Suites:
+    asv: bool = False
+    pytest_args: list[str] = field(default_factory=list)
+    files: list[Path] = field(default_factory=list)
+    """Those that workers will import."""
+    matrix: list[str] = field(default_factory=list)
+    """The requirements in asv's matrix."""
+
+
+def find_suites(root: Path) -> Suites:
+    found = Suites()
+    if settings := find_settings(root):
+        found.asv = True
+        with suppress(PerftrackError):  # `run` says what is wrong
+            found.files += suite_modules(suite_folder(root, ""))
+            found.matrix = _matrix(parse_settings(read_text(settings)).get("matrix"))
+    sources = _python_files(root)
+    if tests := _benchmark_tests(sources):
+        paths = _paths(root, tests)
+        found.pytest_args = [path.relative_to(root).as_posix() for path in paths]
+        collected = [file for file in sources if any(map(file.is_relative_to, paths))]
+        shared = [file for file in sources if file.name == "conftest.py"]
+        found.files += collected + [f for f in shared if any(f.parent in t.parents for t in tests)]
+    return found
+
+
+def parse(file: Path) -> ast.Module:
+    """Empty if it is not Python of this version."""
+    with suppress(OSError, SyntaxError, ValueError, RecursionError), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return ast.parse(file.read_bytes())
+    return ast.Module([], [])
+
+
+def _python_files(root: Path) -> list[Path]:
+    if Repository.find(root):
+        paths = [Path(name) for name in Repository(root).files() if name.endswith(".py")]
+    else:
+        paths = [f.relative_to(root) for glob in ("*.py", "*/*.py") for f in root.glob(glob)]
+    return [root / p for p in sorted(paths) if not any(map(OTHER_FOLDER.fullmatch, p.parts[:-1]))]
+
+
+def _benchmark_tests(sources: list[Path]) -> list[Path]:
+    """The files whose tests take the fixture, or another that takes it."""
+    sources = [file for file in sources if re.search("test|bench|perf", file.name)]
+    fixtures = {"benchmark"}
+
+    def users(file: Path) -> list[ast.FunctionDef | ast.AsyncFunctionDef]:
+        text = read_text(file)
+        nodes = ast.walk(parse(file)) if any(name in text for name in fixtures) else ()
+        return [
+            node
+            for node in nodes
+            if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
+            and not fixtures.isdisjoint(argument.arg for argument in node.args.args)
+        ]
+
+    for node in [node for file in sources for node in users(file)]:
+        if any("fixture" in ast.unparse(decorator) for decorator in node.decorator_list):
+            fixtures.add(node.name)
+    tests = (file for file in sources if file.name != "conftest.py")
+    return [f for f in tests if any(node.name.startswith(("test", "bench")) for node in users(f))]
+
+
+def _paths(root: Path, tests: list[Path]) -> list[Path]:
+    """A folder of benchmarks as a whole, so that new files count. Other tests' folders are slow."""
+    by_folder = defaultdict(list)
+    for file in tests:
+        above = (up for up in reversed(file.parents) if root in up.parents)
+        by_folder[next((up for up in above if _BENCHMARK_FOLDER.search(up.name)), file)].append(
+            file
+        )
+    paths = []
+    for folder, files in by_folder.items():
+        settings = (start / name for start in (root, folder) for name in _PYTEST_SETTINGS)
+        found = all(_USUAL_NAME.fullmatch(file.name) for file in files) or any(
+            "python_files" in read_text(file) for file in settings
+        )
+        paths += [folder] if found else files
+    return paths
+
+
+def _matrix(matrix: object) -> list[str]:
+    """Of several versions, the last. `null` means that a package is left out."""
+    if isinstance(matrix, dict) and not {"req", "env", "env_nobuild"}.isdisjoint(matrix):
+        matrix = matrix.get("req")
+    found = []
+    for name, given in matrix.items() if isinstance(matrix, dict) else ():
+        versions = [
+            v for v in (given or [""] if isinstance(given, list) else [given]) if v is not None
+        ]
+        for version in versions[-1:]:
+            pin = f"=={version}" if str(version)[:1].isdigit() else str(version)
+            found.append(name.removeprefix("pip+") + pin)
+    return found
