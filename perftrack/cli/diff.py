@@ -28,7 +28,18 @@ def command(
     markdown: options.Markdown = None,
     as_json: options.Json = False,
     check: options.Check = False,
-    testbed: options.Testbed = None,
+    testbeds: Annotated[
+        list[str] | None,
+        typer.Option("--testbed", metavar="NAME", help="The class of hardware of both sides."),
+    ] = None,
+    base_testbed: Annotated[
+        str | None,
+        typer.Option("--base-testbed", metavar="NAME", help="The base's machine or environment."),
+    ] = None,
+    head_testbed: Annotated[
+        str | None,
+        typer.Option("--head-testbed", metavar="NAME", help="The head's machine or environment."),
+    ] = None,
     across_testbeds: Annotated[
         bool, typer.Option("--across-testbeds", help="Compare runs of different hardware.")
     ] = False,
@@ -45,6 +56,14 @@ def command(
     from perftrack.workflows.review.diff import diff_arguments, diff_patch
     from perftrack.workflows.review.resolve import is_path
 
+    testbed, *others = dict.fromkeys(testbeds) if testbeds else [None]
+    if others:
+        raise PerftrackError(
+            "--testbed names the testbed of both sides, and was given twice",
+            f"to compare the two, use --base-testbed {testbed} --head-testbed {others[0]}",
+        )
+    if head is None and (base_testbed or head_testbed):
+        raise PerftrackError("--base-testbed and --head-testbed need two runs: diff BASE HEAD")
     check_outputs((html, markdown), [side for side in (base, head) if side and is_path(side)])
     with Project.open(db) as project:
         how = (project.config, format, unit, better, decimal, keys)
@@ -52,8 +71,9 @@ def command(
             comparison = diff_patch(project, base, reading.read_options(*how), filters or ())
         else:
             reader = reading.read_options(*how) if is_path(base) or is_path(head) else None
+            sides = base_testbed, head_testbed
             comparison = diff_arguments(
-                project, base, head, reader, testbed, across_testbeds, filters or ()
+                project, base, head, reader, testbed, across_testbeds, filters or (), sides
             )
         deliver(project, comparison, html=html, markdown=markdown, as_json=as_json, check=check)
 

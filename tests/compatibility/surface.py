@@ -29,9 +29,9 @@ def commands():
         yield f"command {name} needs ({', '.join(p.name for p in command.params if p.required)})"
         yield from (f"command {name} argument {n}" for n in range(1, len(arguments) + 1))
         for option in (p for p in command.params if p not in arguments):
-            takes = "" if option.is_flag else " VALUE" + "..." * option.multiple
+            takes = [""] if option.is_flag else [" VALUE", *[" VALUE..."] * option.multiple]
             for flag in option.opts:
-                yield f"command {name} {flag}{takes}"
+                yield from (f"command {name} {flag}{each}" for each in takes)
                 yield from (f"command {name} {flag} {c}" for c in _choices(hints[option.name]))
 
 

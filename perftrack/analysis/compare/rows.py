@@ -86,7 +86,9 @@ def compare(
         apart, shift = discount_machine(apart, base, head)
     rows += apart + [row for row in judged if row.name in paired]
     environment = environment_differences(base.environment, head.environment)
-    rows = [_unless_identical(without_false_gain(_only_if_worse(row))) for row in rows]
+    rows = [without_false_gain(_only_if_worse(row)) for row in rows]
+    if same_testbed:  # on two machines, the same code has every reason to differ
+        rows = list(map(_unless_identical, rows))
     rows = [_waive(with_differences(row, toolchain(environment)), accepted) for row in rows]
     rows = [with_causes(row) if row.name in paired else row for row in rows]
     times = {row.name: row for row in rows if row.metric == TIME}

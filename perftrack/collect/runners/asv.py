@@ -5,17 +5,19 @@ import re
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from perftrack.collect.checkout import Checkout
 from perftrack.collect.layout import read_text
 from perftrack.collect.process.supervisor import WorkerLost
+from perftrack.collect.runners.digests import Digests
 from perftrack.collect.runners.in_worker import Known, WorkerRunner
 from perftrack.collect.runners.runner import Build
+from perftrack.collect.settings import Settings
 from perftrack.collect.worker.asv import LENT_PACKAGES, PEAK_MEMORY, READING, SOURCE, TIMED
 from perftrack.collect.worker.messages import Effort, Measure, TimeFirstCall
 from perftrack.errors import PerftrackError
@@ -30,25 +32,23 @@ class AsvRunner(WorkerRunner):
     source = SOURCE
     restoring_inputs = "set `number = 1`, so that `setup` runs before every call"
 
-    def prepare(self, build: Build) -> None:
+    def __init__(self, checkout: Checkout, settings: Settings, digests: Digests) -> None:
+        super().__init__(checkout, settings, digests)
+        self._folder = checkout.root
         self._scratch = TemporaryDirectory(prefix="perftrack-", ignore_cleanup_errors=True)
         self._faults: list[Result] = []
         self._warm: set[str] = set()
-        super().prepare(build)
 
     def build(self, build: Build) -> bool:
         return self.checkout.config.asv is not None and super().build(build)
 
-    @cached_property
-    def _folder(self) -> Path:
-        return suite_folder(self.checkout.root, self.checkout.config.asv or "")
-
     def find_files(self) -> list[Path]:
         try:
-            return suite_modules(self._folder)
+            self._folder = suite_folder(self.checkout.root, self.checkout.config.asv or "")
         except PerftrackError as error:
             self._faults.append(placeholder(_LABEL, "build_error", str(error)))
             return []
+        return suite_modules(self._folder)
 
     def discover(self, say: Callable[[str], None]) -> list[Result]:
         return self._faults + super().discover(say)
@@ -90,8 +90,7 @@ class AsvRunner(WorkerRunner):
 
     def close(self) -> None:
         super().close()
-        if hasattr(self, "_scratch"):
-            self._scratch.cleanup()
+        self._scratch.cleanup()
 
     def _alone(self, request: Measure) -> Result:
         """A peak is the whole process's, so the process must have done nothing else."""

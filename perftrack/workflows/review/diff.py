@@ -43,8 +43,12 @@ def diff_arguments(
     testbed: str | None = None,
     across_testbeds: bool = False,
     globs: Sequence[str] = (),
+    own_testbeds: tuple[str | None, str | None] = (None, None),
 ) -> Comparison:
-    """Compare two RUNs. Two files need no store, but profit from one's history."""
+    """Compare two RUNs. Two files need no store, but profit from one's history.
+
+    `own_testbeds` are the base's and the head's, in place of `testbed`.
+    """
     files_only = is_path(base) and is_path(head)
     with nullcontext(None) if files_only else open_view(project) as view:
         old, new = (
@@ -53,7 +57,22 @@ def diff_arguments(
             else look_up(project, view, argument)
             for argument in (base, head)
         )
-        return diff_resolved(project, view, old, new, testbed, across_testbeds, globs)
+        if not any(own_testbeds):
+            return diff_resolved(project, view, old, new, testbed, across_testbeds, globs)
+        old = _on_its_testbed(view, old, own_testbeds[0] or testbed, "--base-testbed")
+        new = _on_its_testbed(view, new, own_testbeds[1] or testbed, "--head-testbed")
+        return diff_resolved(project, view, old, new, None, True, globs)
+
+
+def _on_its_testbed(
+    view: StoreView | None, side: Resolved, testbed: str | None, flag: str
+) -> Resolved:
+    chosen = side.on(testbed)
+    if not chosen.runs:
+        raise no_run(view, side, testbed)
+    if len(names := sorted(by_testbed(chosen.runs))) > 1:
+        raise PerftrackError(f"{side.label} has runs on {', '.join(names)}; choose one with {flag}")
+    return chosen
 
 
 def diff_resolved(

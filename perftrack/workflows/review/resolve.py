@@ -23,6 +23,8 @@ class Resolved:
     kind: Literal["path", "id", "revision"]
     runs: list[Run]  # oldest first; a revision may have none
     commit: str | None = None
+    testbed: str | None = None
+    """The one that it has been narrowed to."""
 
     @property
     def label(self) -> str:
@@ -37,7 +39,8 @@ class Resolved:
 
     def seen_through(self, view: StoreView) -> Resolved:
         is_revision = self.kind == "revision" and self.commit
-        return replace(self, runs=view.runs_of(self.commit or "")) if is_revision else self
+        seen = replace(self, runs=view.runs_of(self.commit or "")) if is_revision else self
+        return seen.on(self.testbed)
 
     def on(self, testbed: str | None) -> Resolved:
         """Only one testbed's runs. A file that names none is taken to be from that one."""
@@ -47,7 +50,8 @@ class Resolved:
         if self.kind == "path":
             named = Testbed(testbed)
             runs = [replace(r, testbed=named) if r.testbed == UNKNOWN_TESTBED else r for r in runs]
-        return replace(self, runs=[run for run in runs if run.testbed.name == testbed])
+        kept = [run for run in runs if run.testbed.name == testbed]
+        return replace(self, runs=kept, testbed=testbed)
 
 
 def run_label(run: Run) -> str:
