@@ -2,6 +2,7 @@
 
 import textwrap
 import time
+import zipfile
 from pathlib import Path
 
 NO_SUITE = 'suite = "none"\n'
@@ -66,3 +67,27 @@ def is_running(pid):
         return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
     except OSError:
         return False
+
+
+def values(document, metric):
+    measured = (result for result in document["results"] if metric in result.get("metrics", {}))
+    return {result["name"]: result["metrics"][metric]["value"] for result in measured}
+
+
+def rows(done):
+    """Of what `diff --json` printed, each benchmark's first row."""
+    return {row["name"]: row for row in reversed(done.json()["rows"])}
+
+
+def write_wheel(folder, name, version, source):
+    """A package of one module, which installs with no index."""
+    info = f"{name}-{version}.dist-info"
+    files = {
+        f"{name}.py": source,
+        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n",
+        f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+        f"{info}/RECORD": "",
+    }
+    with zipfile.ZipFile(folder / f"{name}-{version}-py3-none-any.whl", "w") as wheel:
+        for path, text in files.items():
+            wheel.writestr(path, text)

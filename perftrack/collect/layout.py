@@ -1,5 +1,6 @@
 """Where a repository keeps its Python code: its projects, import roots and packages."""
 
+import codecs
 import re
 import sys
 import tomllib
@@ -83,7 +84,11 @@ def read_toml(file: Path) -> dict[str, Any]:
 
 
 def read_text(file: Path) -> str:
-    return file.read_text(encoding="utf-8-sig", errors="replace") if file.is_file() else ""
+    """Empty if it is absent. PowerShell saves the output of `pip freeze` in UTF-16."""
+    if not file.is_file():
+        return ""
+    is_wide = file.read_bytes().startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return file.read_text(encoding="utf-16" if is_wide else "utf-8-sig", errors="replace")
 
 
 def values_at(value: Any, key: str) -> list[Any]:

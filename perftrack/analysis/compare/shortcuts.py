@@ -10,6 +10,7 @@ from perftrack.analysis.notes import Note, NoteKind, note
 from perftrack.model import FIRST_CALL, Result
 
 _LARGE_GAIN, _HUGE_GAIN = 1.5, 10
+_PREPARATION = 30  # times the work that a call saves
 
 
 def without_false_gain(row: Row) -> Row:
@@ -41,8 +42,11 @@ def _slow_first_call(old: Result, new: Result) -> Note | None:
             continue
         # First calls also load and compile, which takes a different time in every process. The
         # larger the gain, the less benefit of that doubt the head gets.
-        doubt = 0.75 if base.value >= _HUGE_GAIN * head.value else 1.25
-        loading = doubt * max(firsts[0] - base.value, 0)
-        if firsts[1] - head.value > loading + (base.value - head.value) / 2:
+        is_huge, saved = base.value >= _HUGE_GAIN * head.value, base.value - head.value
+        loading = (0.75 if is_huge else 1.25) * max(firsts[0] - base.value, 0)
+        moved = firsts[1] - head.value - loading
+        # A cached result costs the first call what it saves a later one. Far more than that is a
+        # preparation, such as generating code, as long as later calls still take their time.
+        if moved > saved / 2 and (is_huge or moved < _PREPARATION * saved):
             return note(NoteKind.SLOW_FIRST_CALL, base=firsts[0], head=firsts[1], unit=head.unit)
     return None

@@ -17,7 +17,7 @@ from perftrack.collect.process.supervisor import WorkerLost
 from perftrack.collect.runners.digests import Digests
 from perftrack.collect.runners.in_worker import Known, WorkerRunner
 from perftrack.collect.runners.runner import Build
-from perftrack.collect.settings import Settings
+from perftrack.collect.settings import TIMEOUT_SECONDS, Settings
 from perftrack.collect.worker.asv import LENT_PACKAGES, PEAK_MEMORY, READING, SOURCE, TIMED
 from perftrack.collect.worker.messages import Effort, Measure, TimeFirstCall
 from perftrack.errors import PerftrackError
@@ -51,7 +51,12 @@ class AsvRunner(WorkerRunner):
         return suite_modules(self._folder)
 
     def discover(self, say: Callable[[str], None]) -> list[Result]:
-        return self._faults + super().discover(say)
+        failures = super().discover(say)
+        longest = max((self.known[task].listed.timeout or 0 for task in self.tasks), default=0)
+        if self.settings.timeout is None and longest > TIMEOUT_SECONDS:
+            self.settings = replace(self.settings, timeout=longest)
+            self.session.timeout = longest
+        return self._faults + failures
 
     def label(self, file: Path) -> str:
         parts = file.relative_to(self._folder).with_suffix("").parts

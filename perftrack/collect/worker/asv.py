@@ -62,9 +62,10 @@ class AsvSource:
         found: dict[str, Listed] = {}
         for benchmark in discovery.disc_benchmarks(str(self._folder)):
             version = None if re.fullmatch("[0-9a-f]{64}", benchmark.version) else benchmark.version
+            kind, timeout = type(benchmark).__name__, float(benchmark.timeout or 0)
             for name, instance in _instances(benchmark):
                 self._instances[name] = instance
-                found[name] = Listed(name, benchmark.name, version, kind=type(benchmark).__name__)
+                found[name] = Listed(name, benchmark.name, version, kind=kind, timeout=timeout)
         return list(found.values())
 
     def params(self, name: str) -> Params:

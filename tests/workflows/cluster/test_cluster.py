@@ -8,6 +8,7 @@ from itertools import pairwise
 
 import pytest
 
+from tests.conftest import Folder
 from tests.projects import command_project, python_project, stored, wait_for
 from tests.workflows.cluster.dask_cluster import Cluster
 
@@ -134,3 +135,17 @@ def test_a_scheduler_that_does_not_answer_is_named(history):
         address = f"tcp://127.0.0.1:{held.getsockname()[1]}"
         done = history.perftrack("backfill", "HEAD", "--scheduler", address, status=2)
     assert f"no Dask scheduler answers at {address}" in done.stderr
+
+
+def test_workers_take_the_benchmarks_of_another_commit(cluster, repo):
+    old = repo.commit({"pkg/size": "1"})
+    files = {f"pkg/{k}": v for k, v in command_project('echo "a,$(cat size),ms"').items()}
+    own = repo.commit(files | {"pkg/size": "2"})
+    project = Folder(repo.path / "pkg")
+    cluster.add_worker(PERFTRACK_TESTBED="box")
+    project.perftrack(*backfill(cluster))
+    assert measured(project) == [("box", 0.001, old), ("box", 0.002, own)]
+
+    new = repo.commit({"pkg/bench.sh": files["pkg/bench.sh"].replace(",ms", ",s")})
+    project.perftrack(*backfill(cluster), "--benchmarks-from", new)
+    assert measured(project)[2:] == [("box", 1, old), ("box", 2, own), ("box", 2, new)]

@@ -1,0 +1,116 @@
+"""Each commit's own dependencies, from wheels that the tests write."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from perftrack.collect.environments.declared import declarations
+from perftrack.collect.environments.installer import uv
+from tests.projects import NO_SUITE, rows, stored, values, write_wheel
+
+PAIR = ("run", "--against", "HEAD~1", "--quick", "--no-explain", "--check", "--json")
+SUITE = """
+    import importlib.util, sorter
+
+    def track_cost():
+        assert not importlib.util.find_spec("scipy"), "this is perftrack's own environment"
+        return sorter.COST
+"""
+
+
+@pytest.fixture(autouse=True)
+def wheels(tmp_path, monkeypatch):
+    for version, cost in (("1.0", 1), ("2.0", 40)):
+        write_wheel(tmp_path, "sorter", version, f"COST = {cost}")
+    monkeypatch.setenv("PERFTRACK_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("UV_CACHE_DIR", str(tmp_path / "uv"))
+    monkeypatch.setenv("UV_FIND_LINKS", str(tmp_path))
+    monkeypatch.setenv("UV_OFFLINE", "1")
+
+
+def project(requirements, more=""):
+    return {
+        "perftrack.toml": NO_SUITE + f'[asv]\n[python]\nrequirements = "{requirements}"\n{more}',
+        "benchmarks/suite.py": SUITE,
+    }
+
+
+def pin(repo, file, version):
+    if file == "requirements.txt":
+        return repo.commit(
+            {file: "\ufeff-r pins/all.txt\r\n", "pins/all.txt": f"sorter=={version}"}
+        )
+    table = f'[project]\nname = "shop"\nversion = "1"\ndependencies = ["sorter=={version}"]'
+    repo.write({"pyproject.toml": table})
+    if file == "uv.lock":
+        uv("lock", cwd=repo.path)
+    return repo.commit()
+
+
+@pytest.mark.parametrize("file", ["requirements.txt", "pyproject.toml", "uv.lock"])
+def test_a_slower_release_fails_the_gate_and_is_named(repo, file):
+    repo.write(project(file))
+    pin(repo, file, "1.0")
+    pin(repo, file, "2.0")
+    row = rows(repo.perftrack(*PAIR, status=1))["suite.track_cost"]
+    assert (row["verdict"], row["ratio"]) == ("regressed", pytest.approx(40))
+    assert "sorter 1.0 → 2.0" in " ".join(row["notes"])
+
+    repo.commit({"other.py": ""})
+    assert "making an environment" not in repo.perftrack("run", "--list").stderr
+
+
+def test_without_requirements_the_headline_says_that_the_packages_were_the_same(repo):
+    files = {"perftrack.toml": NO_SUITE + "[asv]", "benchmarks/s.py": "def track_a(): return 1"}
+    repo.commit(files | {"requirements.txt": "sorter==1.0"})
+    repo.commit({"requirements.txt": "sorter==2.0"})
+    headline = repo.perftrack(*PAIR).json()["headline"]
+    assert "requirements.txt changed, but both sides ran with the same packages" in headline
+
+
+def test_requirements_that_cannot_be_met_are_an_error_and_store_nothing(repo):
+    repo.commit(project("requirements.txt") | {"requirements.txt": "sorter==3.0"})
+    done = repo.perftrack("run", status=2)
+    assert "cannot be made" in done.stderr and "sorter==3.0" in done.stderr
+    assert not (repo.path / ".perftrack/perftrack.db").exists() or not stored(repo)
+
+
+def test_a_named_environment_has_its_own_testbed_and_compares_at_one_commit(repo):
+    more = '[environment.next]\npackages = ["sorter==2.0"]'
+    repo.commit(project("requirements.txt", more) | {"requirements.txt": "sorter==1.0"})
+    run = ("run", "--processes", 3, "--testbed", "box", "--json")
+    repo.perftrack(*run)
+    (measured,) = repo.perftrack(*run, "--environment", "next").json()
+    assert values(measured, "value") == {"suite.track_cost": 40}
+
+    sides = ("--base-testbed", "box", "--head-testbed", "box-next")
+    row = rows(repo.perftrack("diff", "HEAD", "HEAD", *sides, "--json"))["suite.track_cost"]
+    assert (row["verdict"], row["ratio"]) == ("regressed", pytest.approx(40))
+    assert "sorter 1.0 → 2.0" in " ".join(row["notes"])
+
+    for flags, cause in (
+        (("--testbed", "box", "--testbed", "box-next"), " ".join(sides)),
+        (sides[:2], "choose one with --head-testbed"),
+        (("--base-testbed", "other", *sides[2:]), "on other, only on box, box-next"),
+    ):
+        assert cause in repo.perftrack("diff", "HEAD", "HEAD", *flags, status=2).stderr
+    assert "it has next" in repo.perftrack("run", "--environment", "nxet", status=2).stderr
+
+
+@given(st.lists(st.from_regex(r"[a-z]{1,8}==[0-9]", fullmatch=True)), st.text("ab #-"))
+def test_comments_and_line_ends_do_not_make_a_new_environment(tmp_path, lines, comment):
+    file = tmp_path / "requirements.txt"
+    file.write_bytes("".join(f"{line}  #{comment}\r\n\r\n" for line in lines).encode("utf-8-sig"))
+    assert declarations(file, tmp_path) == lines
+
+
+@given(st.sampled_from(["r.txt", "pyproject.toml", "setup.py"]), st.binary() | st.text())
+def test_any_file_declares_the_same_each_time(tmp_path, name, content):
+    (file := tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    assert declarations(file, tmp_path) == declarations(file, tmp_path)
+
+
+def test_a_file_in_utf_16_is_read_as_powershell_saves_it(tmp_path):
+    (file := tmp_path / "requirements.txt").write_text("-r more.txt\r\n", encoding="utf-16")
+    (tmp_path / "more.txt").write_text("sorter==1.0")
+    assert "sorter==1.0" in declarations(file, tmp_path)

@@ -1,0 +1,57 @@
+"""`init` in a project that has a suite already."""
+
+import pytest
+import yaml
+
+from perftrack.config import Dependencies, load_config
+from perftrack.workflows.project import Project
+from perftrack.workflows.setup.init.scaffold import Pipeline, initialise
+
+ASV = {
+    "benchmarks/asv.conf.json": '{"matrix": {"req": {"numpy": [], "six": ["1.17"], "x": [null]}}}',
+    "benchmarks/benchmarks/__init__.py": "",
+    "benchmarks/benchmarks/bench_a.py": "import numpy, mystery\ndef time_a(): pass",
+}
+PYTEST = {
+    "pyproject.toml": """
+        [project]
+        name = "shop"
+        optional-dependencies = {fast = ["orjson"], docs = ["sphinx"]}
+    """,
+    "src/shop/__init__.py": "",
+    "bench/test_a.py": "import orjson, shop\ndef test_a(benchmark): pass",
+    "tests/test_b.py": "def test_b(benchmark): pass",
+    "tests/test_c.py": "def test_c(): pass",
+}
+
+
+def init(repo, files, pipeline=None):
+    repo.commit(files)
+    return initialise(Project.open(cwd=repo.path), pipeline, False)
+
+
+def test_an_asv_suite_takes_the_examples_place(repo):
+    scaffold = init(repo, ASV)
+    config = load_config(repo.path)
+    assert list(scaffold.new) == ["perftrack.toml"]
+    assert (config.asv, config.pytest_args, config.suite) == ("", None, "none")
+    assert config.dependencies == Dependencies(packages=("numpy", "six==1.17"))
+    assert "if no dependency provides mystery" in scaffold.advice[0]
+
+
+def test_pytest_gets_the_benchmarks_paths_and_the_extras_that_they_import(repo):
+    init(repo, PYTEST)
+    config = load_config(repo.path)
+    assert (config.asv, config.pytest_args) == (None, ("bench", "tests/test_b.py"))
+    assert config.dependencies == Dependencies(("pyproject.toml",), extras=("fast",))
+
+
+@pytest.mark.parametrize(
+    ("service", "file"),
+    [("github", ".github/workflows/perftrack.yml"), ("gitlab", ".gitlab-ci.yml")],
+)
+def test_both_suites_come_with_a_pipeline(repo, service, file):
+    init(repo, ASV | PYTEST, Pipeline(service, source="https://example.invalid/p.git@v1.0"))
+    config = load_config(repo.path)
+    assert config.asv is not None and config.pytest_args
+    assert "perftrack run --check" in str(yaml.safe_load((repo.path / file).read_text()))
