@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO, Self
 
 from perftrack.collect.machine.facts import allowed_cores, core_to_share
-from perftrack.collect.process import valgrind
+from perftrack.collect.process import shell, valgrind
 from perftrack.collect.process.shell import MOST_OUTPUT_BYTES, CommandFailed, Execution, Usage
 from perftrack.collect.process.slicing import finely_sliced
 from perftrack.collect.runners.runner import Build, MetricKey, Runner, Turn
@@ -37,6 +37,8 @@ class CommandRunner(Runner):
 
     def discover(self, say: Callable[[str], None]) -> list[Result]:
         self.tasks, self.offered = list(self._commands), list(self._commands)
+        if self.tasks:
+            self.environment = {"elsewhere": shell.packages_elsewhere(self.checkout)}
         return []
 
     def measure(self, task: str) -> list[Result]:
