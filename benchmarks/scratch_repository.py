@@ -68,14 +68,20 @@ class Scratch:
             (folder / f"{name}.json").write_bytes(subprocess.check_output(argv, cwd=self.root))
 
     def perftrack(self, *args: str) -> tuple[Any, float]:
-        """What a command prints with --json, and the seconds that it took."""
+        """What a command prints with --json, and the seconds that it took. Its log is passed on."""
         argv = [sys.executable, "-m", "perftrack", *args, "--json", "--db", self._store]
-        start = time.monotonic()
-        done = subprocess.run(argv, cwd=self.root, capture_output=True, text=True)
-        self.last_log = done.stderr
-        if not done.stdout:
-            sys.exit(f"perftrack {args[0]} exited {done.returncode}:\n{done.stderr}")
-        return json.loads(done.stdout), time.monotonic() - start
+        start, self.last_log = time.monotonic(), ""
+        with tempfile.TemporaryFile("w+") as output:
+            with subprocess.Popen(
+                argv, cwd=self.root, stdout=output, stderr=subprocess.PIPE, text=True
+            ) as running:
+                for line in running.stderr or ():
+                    self.last_log += line
+                    print(f"{time.monotonic() - start:5.0f} s  {line}", end="", file=sys.stderr)
+            output.seek(0)
+            if not (printed := output.read()):
+                sys.exit(f"perftrack {args[0]} exited {running.returncode}")
+        return json.loads(printed), time.monotonic() - start
 
 
 @contextmanager
