@@ -1,6 +1,5 @@
 """Where a repository keeps its Python code: its projects, import roots and packages."""
 
-import codecs
 import re
 import sys
 import tomllib
@@ -10,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from perftrack.collect.decoding import read_text
 from perftrack.repo import Repository
 
 PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
@@ -79,16 +79,8 @@ def layout_of(root: Path, untracked: Collection[str] = ()) -> Layout:
 def read_toml(file: Path) -> dict[str, Any]:
     """Empty if it is absent or damaged, which the tool that it is meant for will say."""
     with suppress(OSError, ValueError, RecursionError):
-        return tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        return tomllib.loads(read_text(file))
     return {}
-
-
-def read_text(file: Path) -> str:
-    """Empty if it is absent. PowerShell saves the output of `pip freeze` in UTF-16."""
-    if not file.is_file():
-        return ""
-    is_wide = file.read_bytes().startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return file.read_text(encoding="utf-16" if is_wide else "utf-8-sig", errors="replace")
 
 
 def values_at(value: Any, key: str) -> list[Any]:

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from perftrack.collect.layout import PROJECT_FILES, read_text, read_toml, values_at
+from perftrack.collect.decoding import read_text
+from perftrack.collect.layout import PROJECT_FILES, read_toml, values_at
 
 _DEPENDENCY_KEYS = (
     *("project.dependencies", "project.optional-dependencies", "dependency-groups"),

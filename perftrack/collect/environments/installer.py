@@ -18,11 +18,11 @@ from packaging.version import Version
 from uv import find_uv_bin
 
 from perftrack.collect.checkout import Checkout
+from perftrack.collect.decoding import read_text
 from perftrack.collect.layout import (
     PROJECT_FILES,
     is_installable,
     project_name,
-    read_text,
     read_toml,
     values_at,
 )

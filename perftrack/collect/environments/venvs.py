@@ -13,9 +13,9 @@ from filelock import FileLock
 from uv import find_uv_bin
 
 from perftrack.collect.checkout import Checkout
+from perftrack.collect.decoding import read_text
 from perftrack.collect.environments.declared import declarations, digest, unused_declarations
 from perftrack.collect.environments.installer import Installer, uv
-from perftrack.collect.layout import read_text
 from perftrack.collect.machine.disk import cache_folder
 from perftrack.config import FILE_NAME, Dependencies
 from perftrack.errors import PerftrackError

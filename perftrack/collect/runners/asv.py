@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from perftrack.collect.checkout import Checkout
-from perftrack.collect.layout import read_text
+from perftrack.collect.decoding import read_text
 from perftrack.collect.process.supervisor import WorkerLost
 from perftrack.collect.runners.digests import Digests
 from perftrack.collect.runners.in_worker import Known, WorkerRunner

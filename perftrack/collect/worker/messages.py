@@ -55,6 +55,8 @@ class Listed:
     """For a source that has several."""
     failure: Failed | None = None
     """If set, this stands for a part of the file that could not be loaded."""
+    timeout: float | None = None
+    """The seconds that the benchmark asks for."""
 
 
 @dataclass(frozen=True)

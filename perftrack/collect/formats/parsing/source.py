@@ -10,15 +10,13 @@ from itertools import dropwhile, islice
 from pathlib import Path
 from typing import IO
 
-import chardet
-
+from perftrack.collect.decoding import encoding_of
 from perftrack.collect.formats.options import MAX_BYTES, MAX_JSON_BYTES, MAX_LINE, ReadOptions
 from perftrack.collect.formats.parsing.cleaning import clean
 from perftrack.errors import PerftrackError
 from perftrack.limits import check_json
 
 _CHUNK = 1 << 18
-_ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252".split()  # noqa: SIM905
 # A micro sign in a file that mixes UTF-8 and Windows-1252. Losing it would turn µs into s.
 _GARBLED_MICRO = re.compile(r"(?<![^\W\d_])(?:Î¼|\ufffd)(?=s)")
 _FIGURE = re.compile(
@@ -51,8 +49,7 @@ class Source:
         # A log may be plain ASCII for megabytes before the character that shows its encoding.
         telling = dropwhile(bytes.isascii, islice(self._chunks(), MAX_BYTES // _CHUNK))
         sample = b"".join(islice(telling, 2)) or next(self._chunks(), b"")
-        found = chardet.detect(sample, max_bytes=2 * _CHUNK, include_encodings=_ENCODINGS)
-        self._encoding = found["encoding"] or "cp1252"
+        self._encoding = encoding_of(sample)
         self.head = next(self.decoded(), "")[:65536]
         # An export is read one run at a time, so it alone may be of any size.
         self.is_export = options.format in (None, "perftrack") and is_export(self.head)

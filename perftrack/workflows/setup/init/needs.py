@@ -17,9 +17,10 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 
 from perftrack.collect.checkout import Checkout
+from perftrack.collect.decoding import read_text
 from perftrack.collect.environments.declared import requirement_lines
 from perftrack.collect.environments.installer import name_of, uv
-from perftrack.collect.layout import PROJECT_FILES, is_installable, read_text, read_toml, values_at
+from perftrack.collect.layout import PROJECT_FILES, is_installable, read_toml, values_at
 from perftrack.config import Config
 from perftrack.errors import PerftrackError
 from perftrack.workflows.setup.init.suites import Suites, parse

@@ -3,14 +3,13 @@
 import os
 import re
 import sys
-import tomllib
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from perftrack.collect.layout import is_installable
 from perftrack.collect.worker.functions import INSTALLED_SUITE, own_files, suite_files
 from perftrack.config import FILE_NAME
 from perftrack.errors import PerftrackError
@@ -180,11 +179,7 @@ def _gitlab_file(scaffold: Scaffold) -> str:
 def _dependencies(root: Path) -> list[str]:
     """Arguments of `pip install`. Editable, so that workers can tell which checkout they load."""
     found = ["-r requirements.txt"] if (root / "requirements.txt").is_file() else []
-    is_package = (root / "setup.py").is_file()
-    with suppress(OSError, ValueError, RecursionError):
-        tables = tomllib.loads((root / "pyproject.toml").read_text(encoding="utf-8-sig"))
-        is_package |= "build-system" in tables or "project" in tables
-    return found + ["--editable ."] * is_package
+    return found + ["--editable ."] * is_installable(root)
 
 
 def _render(name: str, **values: object) -> bytes:

@@ -8,7 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from perftrack.collect.layout import OTHER_FOLDER, read_text
+from perftrack.collect.decoding import read_text
+from perftrack.collect.layout import OTHER_FOLDER
 from perftrack.collect.runners.asv import find_settings, parse_settings, suite_folder, suite_modules
 from perftrack.errors import PerftrackError
 from perftrack.repo import Repository
