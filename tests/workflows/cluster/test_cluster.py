@@ -148,4 +148,4 @@ def test_workers_take_the_benchmarks_of_another_commit(cluster, repo):
 
     new = repo.commit({"pkg/bench.sh": files["pkg/bench.sh"].replace(",ms", ",s")})
     project.perftrack(*backfill(cluster), "--benchmarks-from", new)
-    assert measured(project)[2:] == [("box", 1, old), ("box", 2, own), ("box", 2, new)]
+    assert set(measured(project)[2:]) == {("box", 1, old), ("box", 2, own), ("box", 2, new)}

@@ -54,4 +54,6 @@ def test_both_suites_come_with_a_pipeline(repo, service, file):
     init(repo, ASV | PYTEST, Pipeline(service, source="https://example.invalid/p.git@v1.0"))
     config = load_config(repo.path)
     assert config.asv is not None and config.pytest_args
-    assert "perftrack run --check" in str(yaml.safe_load((repo.path / file).read_text()))
+    pipeline = str(yaml.safe_load((repo.path / file).read_text()))
+    assert "perftrack run --check" in pipeline
+    assert "--editable" not in pipeline  # each commit has an environment of its own

@@ -183,7 +183,7 @@ def test_a_terminal_is_asked_for_the_stage(repo):
 
 def test_the_pipeline_fits_the_repository(repo):
     repo.git("checkout", "--quiet", "-b", '#"trunk')
-    repo.commit({"pyproject.toml": "[project]"})
+    repo.commit({"pyproject.toml": '[project]\nname = "shop"'})
     repo.perftrack("init", "--ci", "github", "--gpu", "cuda12", "--source", f"{URL}@{HASH}")
     text = (repo.path / ".github/workflows/perftrack.yml").read_text()
     assert yaml.safe_load(text)[True]["push"]["branches"] == ['#"trunk']  # YAML reads `on` as true

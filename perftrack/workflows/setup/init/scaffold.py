@@ -11,7 +11,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from perftrack.collect.layout import is_installable
 from perftrack.collect.worker.functions import INSTALLED_SUITE, own_files, suite_files
-from perftrack.config import FILE_NAME
+from perftrack.config import FILE_NAME, Dependencies, parse_config
 from perftrack.errors import PerftrackError
 from perftrack.repo import Repository, lfs
 from perftrack.workflows.files import package_files
@@ -116,6 +116,10 @@ def _add_pipeline(scaffold: Scaffold, project: Project, pipeline: Pipeline) -> N
     if not scaffold.lacks(name):
         return
     pages = not _has_a_site(repo, pipeline.service)
+    written = scaffold.new.get(FILE_NAME)
+    config = parse_config(written) if isinstance(written, bytes) else project.config
+    # What is installed beside perftrack does not reach a commit's own environment.
+    shares_packages = config.dependencies == Dependencies()
     scaffold.new[name] = _render(
         f"{pipeline.service}.yml",
         source=source.requirement(),
@@ -132,7 +136,8 @@ def _add_pipeline(scaffold: Scaffold, project: Project, pipeline: Pipeline) -> N
         own_file=source.location.removeprefix("./") if source.bundled else name,
         branch=repo.main_branch(),
         python=f"{sys.version_info.major}.{sys.version_info.minor}",
-        dependencies=[] if source.location == "." else _dependencies(project.root),
+        shares_packages=shares_packages,
+        dependencies=_dependencies(project.root) * (shares_packages and source.location != "."),
     )
     if source.bundled and scaffold.lacks(wheel := source.location.removeprefix("./")):
         scaffold.new[wheel] = build_wheel()
