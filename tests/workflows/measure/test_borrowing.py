@@ -2,6 +2,8 @@
 
 import pytest
 
+from perftrack import model
+from perftrack.workflows.project import Project
 from tests.projects import NO_SUITE, rows, stored
 
 ONCE = ("--processes", 1)
@@ -41,6 +43,13 @@ def test_a_backfill_that_measures_nothing_fails_each_time(history):
         done = history.perftrack("backfill", history.commits[0], *ONCE, status=2)
         assert "No module named 'shop'" in done.output
         assert "no commit of the range can be measured" in done.stderr
+
+
+def test_a_stored_run_with_no_results_is_no_measurement(history):
+    with Project.open(cwd=history.path).store(create=True) as store:
+        store.add(model.Run((), commit=history.commits[3], testbed=model.Testbed("box")))
+    history.perftrack("backfill", "HEAD~2..HEAD~1", "--testbed", "box", *ONCE)
+    assert costs(history) == {3: 9}
 
 
 def test_the_commit_that_adopts_perftrack_passes_its_own_gate(history):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from perftrack.collect.environments.declared import declarations
 from perftrack.collect.environments.installer import uv
-from tests.projects import NO_SUITE, rows, stored, values, write_wheel
+from tests.projects import NO_SUITE, python_project, results, rows, stored, values, write_wheel
 
 PAIR = ("run", "--against", "HEAD~1", "--quick", "--no-explain", "--check", "--json")
 SUITE = """
@@ -58,6 +58,33 @@ def test_a_slower_release_fails_the_gate_and_is_named(repo, file):
 
     repo.commit({"other.py": ""})
     assert "making an environment" not in repo.perftrack("run", "--list").stderr
+
+
+def test_functions_and_commands_run_in_an_environment_that_lacks_perftrack(repo):
+    source = """
+        import sorter
+
+        @perftrack.benchmark
+        def cost():
+            return quick(int, details={"cost": sorter.COST})
+    """
+    config = """
+        [python]
+        requirements = "requirements.txt"
+        [[command]]
+        name = "script"
+        run = "python script.py"
+    """
+    script = """
+        import importlib.util, sorter
+        assert not importlib.util.find_spec("perftrack")
+        print(f"benchmark,value,unit\\nscript,{sorter.COST},s")
+    """
+    files = {"script.py": script, "requirements.txt": "sorter==2.0"}
+    repo.commit(python_project(source, config) | files)
+    (measured,) = repo.perftrack("run", "--processes", 1, "--json").json()
+    assert results(measured)["a/cost"]["details"]["cost"] == 40
+    assert values(measured, "time")["script"] == 40
 
 
 def test_without_requirements_the_headline_says_that_the_packages_were_the_same(repo):

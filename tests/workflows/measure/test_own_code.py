@@ -11,6 +11,13 @@ ONCE = ("--processes", 1, "--budget", 0, "--no-explain", "--json")
 COMMAND = '[[command]]\nname = "script"\nrun = "{python} script.py"\n'
 SCRIPT = "import shop\nprint('benchmark,value,unit')\nprint(f'script,{shop.COST},ms')"
 
+COUNT = "lambda: sum(range(100 * shop.COST))"
+TIMED = {
+    "benchmarks/bench_a.py": PRELUDE
+    + f"import shop\n@perftrack.benchmark\ndef count(): return quick({COUNT})",
+    "bench/test_a.py": f"import shop\ndef test_count(benchmark): benchmark({COUNT})",
+}
+
 
 @pytest.fixture
 def installed(folder, monkeypatch):
@@ -19,9 +26,9 @@ def installed(folder, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(folder.path / "site-packages"))
 
 
-def project():
+def project(more=""):
     return {
-        "perftrack.toml": NO_SUITE + "[asv]\n" + COMMAND.format(python=sys.executable),
+        "perftrack.toml": NO_SUITE + "[asv]\n" + COMMAND.format(python=sys.executable) + more,
         "script.py": SCRIPT,
         "benchmarks/suite.py": "import shop\ndef track_cost(): return shop.COST",
     }
@@ -32,10 +39,12 @@ def project():
     [("src/shop", "pyproject.toml"), ("pkgs/b/shop", "pkgs/b/pyproject.toml")],
 )
 def test_an_installed_copy_is_not_measured(repo, installed, package, settings):
-    repo.commit(project() | {settings: '[project]\nname = "b"', f"{package}/__init__.py": "COST=1"})
+    files = project('[pytest]\nargs = ["bench"]') | TIMED | {settings: '[project]\nname = "b"'}
+    repo.commit(files | {f"{package}/__init__.py": "COST = 1"})
     repo.commit({f"{package}/__init__.py": "COST = 400"})
     done = repo.perftrack("run", "--against", "HEAD~1", *ONCE)
     ratios = {name: row["ratio"] for name, row in rows(done).items()}
+    assert ratios.pop("a/count") > 20 and ratios.pop("bench/test_a.py::test_count") > 20
     assert ratios == pytest.approx({"script": 400, "suite.track_cost": 400})
     assert "installed" not in done.json()["headline"]
 
