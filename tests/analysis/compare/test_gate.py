@@ -149,6 +149,8 @@ def test_identical_source_and_machine_code_are_never_blamed():
         ((1.1e-3, 1.1e-3), 1e-7, "inconclusive"),
         ((1.1e-3, 0.1e-3), 1e-5, "improved"),
         ((0.2, 0.21), 5e-4, "improved"),  # both load a library in their first call
+        ((1.1e-3, 1.1e-3), 4e-4, "inconclusive"),
+        ((1.1e-3, 0.1), 4e-4, "improved"),  # the head generates code in its first call
     ],
 )
 def test_a_gain_must_show_in_the_first_call(firsts, seconds, verdict):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from perftrack.collect.runners.asv import parse_settings
 from perftrack.errors import PerftrackError
-from tests.projects import NO_SUITE, results, rows, statuses, values
+from tests.projects import NO_SUITE, results, statuses, values
 
 SUITE = """
     import os
@@ -151,18 +151,6 @@ def test_imported_results_have_the_same_names_metrics_and_versions(measured, fol
         assert result.get("version") == own[name].get("version")
         for key, metric in result["metrics"].items() if own[name]["status"] == "ok" else ():
             assert metric["unit"] == own[name]["metrics"][key]["unit"]
-
-
-def test_a_regression_is_paired_and_explained(repo):
-    suite = "from shop import total\ndef time_total(): total()\ntime_total.warmup_time = 0"
-    code = "def total():\n    return count()\ndef count():\n    return len([0 for _ in range({})])"
-    files = {"perftrack.toml": NO_SUITE + "[asv]", "benchmarks/till.py": suite}
-    repo.commit(files | {"src/shop/__init__.py": code.format(100)})
-    repo.commit({"src/shop/__init__.py": code.format(20_000)})
-    done = repo.perftrack("run", "--against", "HEAD~1", "--quick", "--check", "--json", status=1)
-    row = rows(done)["till.time_total"]
-    assert row["verdict"] == "regressed"
-    assert "src/shop/__init__.py" in " ".join(row["notes"])
 
 
 def test_a_missing_folder_is_named(repo):

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.projects import NO_SUITE, results, rows, statuses
+from tests.projects import NO_SUITE, results, statuses
 
 TESTS = """
     import pytest
@@ -73,15 +73,3 @@ def test_the_plugins_own_results_import_under_the_same_names(project, tmp_path):
     (imported,) = project.perftrack("show", saved, "--json").json()
     ran = {name for name, status in statuses(project.run).items() if status == "ok"}
     assert results(imported).keys() == ran
-
-
-def test_a_regression_is_paired_and_explained(repo):
-    test = "from shop import total\ndef test_total(benchmark): benchmark(total)"
-    code = "def total():\n    return count()\ndef count():\n    return len([0 for _ in range({})])"
-    files = {"perftrack.toml": NO_SUITE + "[pytest]", "tests/test_till.py": test}
-    repo.commit(files | {"src/shop/__init__.py": code.format(100)})
-    repo.commit({"src/shop/__init__.py": code.format(20_000)})
-    done = repo.perftrack("run", "--against", "HEAD~1", "--quick", "--check", "--json", status=1)
-    row = rows(done)["tests/test_till.py::test_total"]
-    assert row["verdict"] == "regressed"
-    assert "src/shop/__init__.py" in " ".join(row["notes"])

@@ -1,5 +1,7 @@
 """Each commit's own dependencies, from wheels that the tests write."""
 
+import sys
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -16,6 +18,13 @@ SUITE = """
         assert not importlib.util.find_spec("scipy"), "this is perftrack's own environment"
         return sorter.COST
 """
+COMPILE = ("pip", "compile", "pins.in", "--format", "pylock.toml", "--python", sys.executable)
+LOCKS = {
+    "poetry.lock": '[[package]]\nname = "sorter"\nversion = "1.0"',
+    "pdm.lock": '[[package]]\nname = "sorter"\nversion = "1.0"',
+    "Pipfile.lock": '{"default": {"sorter": {"version": "==1.0"}}}',
+    "pylock.toml": None,  # uv writes it
+}
 
 
 @pytest.fixture(autouse=True)
@@ -58,6 +67,26 @@ def test_a_slower_release_fails_the_gate_and_is_named(repo, file):
 
     repo.commit({"other.py": ""})
     assert "making an environment" not in repo.perftrack("run", "--list").stderr
+
+
+@pytest.mark.parametrize("file", LOCKS)
+def test_a_lock_file_holds_the_older_release(repo, file):
+    table = '[project]\nname = "shop"\nversion = "1"\ndependencies = ["sorter"]'
+    repo.write(project(file) | {"pyproject.toml": table, "pins.in": "sorter==1.0"})
+    repo.commit({file: LOCKS[file] or uv(*COMPILE, cwd=repo.path)})
+    (measured,) = repo.perftrack("run", "--processes", 1, "--json").json()
+    assert values(measured, "value") == {"suite.track_cost": 1}
+
+
+@pytest.mark.parametrize(
+    ("key", "table"), [("extras", "project.optional-dependencies"), ("groups", "dependency-groups")]
+)
+def test_extras_and_groups_are_installed_where_the_commit_has_them(repo, key, table):
+    settings = f'[project]\nname = "shop"\nversion = "1"\n[{table}]\nfast = ["sorter==1.0"]'
+    repo.write(project("pyproject.toml", f'{key} = ["fast", "later"]'))
+    repo.commit({"pyproject.toml": settings})
+    (measured,) = repo.perftrack("run", "--processes", 1, "--json").json()
+    assert values(measured, "value") == {"suite.track_cost": 1}
 
 
 def test_functions_and_commands_run_in_an_environment_that_lacks_perftrack(repo):
