@@ -3,16 +3,15 @@
 import os
 import re
 import sys
-import tomllib
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from perftrack.collect.layout import is_installable
 from perftrack.collect.worker.functions import INSTALLED_SUITE, own_files, suite_files
-from perftrack.config import FILE_NAME
+from perftrack.config import FILE_NAME, Dependencies, parse_config
 from perftrack.errors import PerftrackError
 from perftrack.repo import Repository, lfs
 from perftrack.workflows.files import package_files
@@ -117,6 +116,10 @@ def _add_pipeline(scaffold: Scaffold, project: Project, pipeline: Pipeline) -> N
     if not scaffold.lacks(name):
         return
     pages = not _has_a_site(repo, pipeline.service)
+    written = scaffold.new.get(FILE_NAME)
+    config = parse_config(written) if isinstance(written, bytes) else project.config
+    # What is installed beside perftrack does not reach a commit's own environment.
+    shares_packages = config.dependencies == Dependencies()
     scaffold.new[name] = _render(
         f"{pipeline.service}.yml",
         source=source.requirement(),
@@ -133,7 +136,8 @@ def _add_pipeline(scaffold: Scaffold, project: Project, pipeline: Pipeline) -> N
         own_file=source.location.removeprefix("./") if source.bundled else name,
         branch=repo.main_branch(),
         python=f"{sys.version_info.major}.{sys.version_info.minor}",
-        dependencies=[] if source.location == "." else _dependencies(project.root),
+        shares_packages=shares_packages,
+        dependencies=_dependencies(project.root) * (shares_packages and source.location != "."),
     )
     if source.bundled and scaffold.lacks(wheel := source.location.removeprefix("./")):
         scaffold.new[wheel] = build_wheel()
@@ -180,11 +184,7 @@ def _gitlab_file(scaffold: Scaffold) -> str:
 def _dependencies(root: Path) -> list[str]:
     """Arguments of `pip install`. Editable, so that workers can tell which checkout they load."""
     found = ["-r requirements.txt"] if (root / "requirements.txt").is_file() else []
-    is_package = (root / "setup.py").is_file()
-    with suppress(OSError, ValueError, RecursionError):
-        tables = tomllib.loads((root / "pyproject.toml").read_text(encoding="utf-8-sig"))
-        is_package |= "build-system" in tables or "project" in tables
-    return found + ["--editable ."] * is_package
+    return found + ["--editable ."] * is_installable(root)
 
 
 def _render(name: str, **values: object) -> bytes:
