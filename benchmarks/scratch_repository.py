@@ -57,9 +57,13 @@ class Scratch:
             for name, values in histories.items():
                 points = zip(values, commits, strict=False)
                 rows.writerows([name, value, "s", at] for value, at in points if value is not None)
-        argv = [sys.executable, "-m", "perftrack", "import", table, "--db", self._store]
-        subprocess.run(argv, cwd=self.root, stdout=subprocess.DEVNULL, check=True)
+        self.run("import", str(table), "--db", self._store)
         return commits
+
+    def run(self, *args: str) -> None:
+        """A command whose output is of no interest."""
+        argv = [sys.executable, "-m", "perftrack", *args]
+        subprocess.run(argv, cwd=self.root, stdout=subprocess.DEVNULL, check=True)
 
     def export(self, folder: Path | None, name: str) -> None:
         """Keep the stored runs, to look at afterwards."""

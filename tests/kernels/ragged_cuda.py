@@ -7,6 +7,7 @@ gives the reference, and the tolerance.
 from functools import partial
 
 from perftrack.kernels.conv import cuda as conv
+from perftrack.kernels.conv import implicit
 from perftrack.kernels.conv.cuda_cases import Operands
 from perftrack.kernels.conv.problem import Conv
 from perftrack.kernels.cuda.arrays import empty
@@ -19,6 +20,9 @@ from perftrack.kernels.gemm import cuda as gemm
 from perftrack.kernels.gemm.problem import Gemm, reference
 from perftrack.kernels.ladder import cuda as ladder
 from perftrack.kernels.layout import cuda as layout
+from perftrack.kernels.model import cuda as model
+from perftrack.kernels.model import problem as model_problem
+from perftrack.kernels.model.cuda_cases import random_weights
 from perftrack.kernels.pool import cuda as pool
 from perftrack.kernels.pool.problem import average_pool_reference, max_pool_reference
 from perftrack.kernels.precision import TOLERANCE, WINOGRAD_TOLERANCE
@@ -28,6 +32,7 @@ from perftrack.kernels.stream import cuda as stream
 from perftrack.kernels.winograd import cuda as winograd
 
 EXACT = TOLERANCE["fp32"]
+SPLIT = 1e-6
 RELU6 = Epilogue(bias=True, residual=True, activation="relu6")
 
 
@@ -49,6 +54,42 @@ def candidate(precision, by_columns, m, n, k, index):
     """Not the default, but one of the configurations that tuning may choose."""
     found = gemm.planned(Gemm(m, n, k), precision, by_columns)[1].search().candidates
     return multiply(precision, by_columns, m, n, k, found[index % len(found)])
+
+
+def on_wgmma(space, settings):
+    """The cost model's first choice among those with these settings."""
+    found = space.search(most=2000).candidates
+    return next(c for c in found if {"kernel": "wgmma", **settings}.items() <= c.items())
+
+
+def multiply_with(precision, by_columns, m, n, k, settings):
+    space = gemm.planned(Gemm(m, n, k), precision, by_columns)[1]
+    return multiply(precision, by_columns, m, n, k, on_wgmma(space, settings))
+
+
+def convolve_with(precision, shape, settings):
+    config = on_wgmma(implicit.planned(shape, precision)[1], settings)
+    return convolve(precision, shape, config=config)
+
+
+def multiply_split(by_columns, m, n, k, settings=None):
+    a, b = random(m, k), random(n, k).T if by_columns else random(k, n)
+    config = settings and on_wgmma(gemm.planned_split(Gemm(m, n, k))[1], settings)
+    out = gemm.gemm(a, b, algorithm="split", out=poisoned(m, n), config=config)
+    return out, lambda: reference(a, b), SPLIT
+
+
+def convolve_split(shape):
+    given, out = Operands(shape, "fp32"), poisoned(*shape.output_shape)
+    packed = conv.pack_weights(given.weights, algorithm="split")
+    conv.conv2d(given.x, packed, **given.options, **given.steps, out=out)
+    return out, given.reference, SPLIT
+
+
+def network(images, height, width):
+    x, weights = random(images, height, width, 3), random_weights()
+    out = model.resnet18(x, model.pack_weights(weights), out=poisoned(images, 1000))
+    return out, lambda: model_problem.reference(x, weights), WINOGRAD_TOLERANCE
 
 
 def step(name, m, n, k):
@@ -181,9 +222,42 @@ MATRIX_CALLS = [
         )
     ),
     *(partial(sparse_dense, *s) for s in ((45, 70, 300, 0.5), (1, 3, 7, 1.0), (33, 16, 64, 0.0))),
+    *(partial(multiply_split, t, *s) for t in (False, True) for s in _GEMMS),
+    *(partial(convolve_split, shape) for shape in _CONVS),
+]
+
+_STEMS = [
+    _CONVS[0],
+    Conv(3, 12, 9, 3, 24, 3, 3, 1, 1, epilogue=RELU6),
+    Conv(2, 33, 48, 3, 40, 16, 16, 16),
+    Conv(1, 20, 27, 5, 16, 4, 11, 4, 2),
+]
+_DIVISIONS = [
+    {"split": 8, "bm": 64, "bn": 64},
+    {"split": 3, "bm": 128, "bn": 256, "cluster_m": 2},
+    {"split": 2, "bm": 256, "bn": 64, "cluster_n": 2},
+    {"split": 2, "bm": 64, "bn": 128, "cluster_m": 2, "cluster_n": 2},
+]
+
+# Configurations that Hopper alone has.
+WGMMA_CALLS = [
+    *(partial(multiply_with, "fp16", t, 200, 328, 840, s) for t in (False, True) for s in _DIVISIONS),
+    *(partial(multiply_with, "tf32", True, 5, 203, 1000, s) for s in ({"split": 6}, {"split": 1})),
+    *(
+        partial(multiply_with, precision, True, 200, 456, 136, {"bn": bn, "split": 1})
+        for precision in ("bf16", "tf32")
+        for bn in (32, 96, 160, 192, 224)
+    ),
+    *(partial(convolve_with, "fp16", shape, {"split": 4}) for shape in _CONVS[1:3]),
+    *(partial(convolve_with, p, s, {"folded": 1}) for p in ("fp16", "tf32") for s in _STEMS),
+    *(
+        partial(multiply_split, False, 200, 328, 300, {"bm": 128, "bn": 128, **settings})
+        for settings in ({"split": 1, "cluster_m": 2}, {"split": 4, "cluster_n": 2})
+    ),
 ]
 
 OTHER_CALLS = [
+    partial(network, 2, 45, 70),
     *(partial(step, name, *s) for name in ladder.STEPS for s in ((67, 131, 45), (132, 68, 20))),
     *(partial(dense_layer, *s) for s in ((1, 37, 131), (3, 10, 516))),
     *(partial(max_pool, *s) for s in ((2, 9, 12, 5, 3, 2, 1), (1, 8, 7, 12, 2, 1, 0))),

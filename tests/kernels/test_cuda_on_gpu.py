@@ -3,10 +3,11 @@
 docs/kernels.md has the command that runs these under compute-sanitizer.
 """
 
+import numpy as np
 import pytest
 
 from tests.kernels.dry_run import suite
-from tests.kernels.ragged_cuda import MATRIX_CALLS, OTHER_CALLS, label
+from tests.kernels.ragged_cuda import MATRIX_CALLS, OTHER_CALLS, WGMMA_CALLS, label
 
 pytestmark = pytest.mark.gpu
 
@@ -40,6 +41,55 @@ def test_matrix_kernels_on_every_path(call, path, monkeypatch):
     except ValueError as reason:
         pytest.skip(str(reason))
     assert_right(call)
+
+
+@pytest.fixture
+def _hopper():
+    from perftrack.kernels.cuda.target import current_target
+
+    if current_target().level < 90:
+        pytest.skip("needs Hopper")
+
+
+@pytest.mark.usefixtures("_hopper")
+@pytest.mark.parametrize("call", WGMMA_CALLS, ids=label)
+def test_every_kind_of_wgmma_configuration(call):
+    assert_right(call)
+
+
+@pytest.mark.usefixtures("_hopper")
+@pytest.mark.parametrize("inputs", ["normal", "positive", "scaled"])
+def test_split_is_as_exact_as_cublas_in_float32(inputs):
+    import cupy
+
+    from perftrack.kernels.gemm.cuda import gemm
+
+    generator = cupy.random.default_rng(0)
+    draw = generator.random if inputs == "positive" else generator.standard_normal
+    a, b = draw((2048, 2048), dtype="float32"), draw((2048, 2048), dtype="float32")
+    rows = columns = cupy.logspace(-12, 12, 2048, dtype="float32") ** (inputs == "scaled")
+    a, b = a * rows[:, None], b * columns
+    right = a.astype("float64") @ b.astype("float64")
+
+    def error(product):
+        return cupy.linalg.norm((product - right) / rows[:, None] / columns)
+
+    assert error(gemm(a, b, algorithm="split")) <= error(a @ b)
+
+
+def test_split_hands_on_infinities_and_nan():
+    import cupy
+
+    from perftrack.kernels.gemm.cuda import gemm
+
+    generator = np.random.default_rng(0)
+    a, b = (generator.standard_normal((70, 70), dtype="float32") for _ in range(2))
+    a[3, 5], a[4, 6], a[4, 7], a[9, 1] = np.inf, -np.inf, np.inf, np.nan
+    b[5, 2], b[5, 3], b[5, 4], b[8, 8] = 0, -1e-30, -np.inf, np.inf
+    with np.errstate(invalid="ignore"):
+        right = (a[:, :, None].astype("float64") * b).sum(1)
+    got = cupy.asnumpy(gemm(cupy.asarray(a), cupy.asarray(b), algorithm="split"))
+    np.testing.assert_allclose(got, right, atol=1e-4)
 
 
 @pytest.mark.parametrize("call", OTHER_CALLS, ids=label)

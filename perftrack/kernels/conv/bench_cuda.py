@@ -7,8 +7,8 @@ from perftrack.benchmark import Case, Config, benchmark
 from ..cuda.cases import cuda_case
 from ..epilogue import BIAS_RELU, Epilogue
 from ..precision import ITEM_BYTES, Precision
-from . import cuda, resnet18
-from .cuda_cases import BATCH_32, BATCH_256, Operands
+from . import cuda, implicit, resnet18
+from .cuda_cases import BATCH_32, BATCH_256, Operands, conv_case
 from .problem import Conv
 
 _DILATED = replace(BATCH_32, padding=2, dilation=2, epilogue=Epilogue(True, False, "relu6"))
@@ -27,23 +27,12 @@ _SHAPES: list[tuple[str, Precision, Conv]] = [
 @benchmark(
     name="cuda/{group}/{precision}/{shape}/implicit-gemm",
     params=[dict(zip(("group", "precision", "shape"), row, strict=True)) for row in _SHAPES],
-    search=lambda group, precision, shape: cuda.implicit(shape, precision)[1].search(),
+    search=lambda group, precision, shape: implicit.planned(shape, precision)[1].search(),
 )
 def implicit_gemm(
     group: str, precision: Precision, shape: Conv, config: Config | None = None
 ) -> Case:
-    given = Operands(shape, precision)
-    packed = cuda.pack_weights(given.weights)
-    options = {**given.options, **given.steps, "out": given.out, "config": config}
-    return cuda_case(
-        lambda: cuda.conv2d(given.x, packed, **options),
-        given.reference,
-        given.cudnn,
-        flops=shape.flops,
-        elements=shape.elements,
-        precision=precision,
-        config=cuda.implicit(shape, precision)[1].choose(config),
-    )
+    return conv_case(precision, shape, config)
 
 
 @benchmark(

@@ -10,12 +10,15 @@ from ..cuda.arrays import MOST_ELEMENTS, check, empty, padded, precision_of
 from ..cuda.kernel import TYPES, Kernel, ceil_div, round_up, simple_kernel
 from ..cuda.launch import launch
 from ..cuda.space import Space
-from ..cuda.target import Target
+from ..cuda.target import Target, current_target
 from ..cuda.tensor_map import can_walk
 from ..epilogue import Activation
 from ..gemm import dispatch
 from ..gemm.product import Product
 from ..precision import ITEM_BYTES, Array, Precision
+from ..split.halves import Algorithm, Halves, is_split, pitch_of, split_rows
+from . import implicit
+from .implicit import product_of, weights_pitch
 from .operands import checked_output, checked_problem, window_defines
 from .problem import Conv
 
@@ -34,16 +37,26 @@ class PackedWeights:
     data: Array
     shape: tuple[int, ...]
     precision: Precision
+    halves: Halves | None = None
 
 
-def pack_weights(weights: Array, *, tf32: bool = False) -> PackedWeights:
-    """Lay out weights of shape (out, row, column, in), once. Their type sets the precision."""
+def pack_weights(
+    weights: Array, *, tf32: bool = False, algorithm: Algorithm = "direct"
+) -> PackedWeights:
+    """Lay out weights of shape (out, row, column, in), once. Their type sets the precision.
+
+    With the algorithm `split`, `conv2d` multiplies float32 on Hopper's tensor cores.
+    """
     precision = precision_of("weights", weights, tf32)
     check("weights (out, row, column, in)", weights, 4, precision)
     # Tensor cores read a filter's weights in a row; CUDA cores read one weight of many filters.
     matrix = weights.reshape(len(weights), -1)
     matrix = matrix.T if precision == "fp32" else matrix
-    return PackedWeights(padded(matrix, _pitch(matrix.shape[1])), weights.shape, precision)
+    packed = PackedWeights(padded(matrix, weights_pitch(matrix.shape[1])), weights.shape, precision)
+    if is_split(algorithm, precision) and (target := current_target()).level >= 90:
+        rows = padded(weights, pitch_of(weights.shape[3])).reshape(len(weights), -1)
+        return replace(packed, halves=split_rows(rows, target))
+    return packed
 
 
 def conv2d(
@@ -62,11 +75,10 @@ def conv2d(
     """activation(x ⋆ weights + bias + residual) on NHWC images. `out` may be `residual`."""
     conv = _problem(x, packed, (stride, padding, dilation), bias, residual, activation)
     out = checked_output(conv, packed.precision, x, bias, residual, out)
-    product, space = implicit(conv, packed.precision)
-    (kernel,) = space.plan(config)
-    windows = conv if product.windowed else None
-    operands = (x, packed.data, out)
-    dispatch.multiply(kernel, product, space.choose(config), operands, bias, residual, windows)
+    if packed.halves and can_walk(conv) and current_target().level >= 90:
+        implicit.run_split(conv, (x, packed.halves, out), bias, residual, config)
+    else:
+        implicit.run(conv, packed.precision, (x, packed.data, out), bias, residual, config)
     return out
 
 
@@ -108,26 +120,11 @@ def conv2d_im2col(
 
 
 @cache
-def implicit(conv: Conv, precision: Precision) -> tuple[Product, Space]:
-    product = replace(_product(conv, precision), a_run=conv.c, walkable=can_walk(conv))
-    product = replace(product, windowed=not _is_plain_gemm(conv))
-
-    def kernels(target: Target, config: Config) -> list[Kernel]:
-        if not product.windowed:
-            return [dispatch.kernel_for(product, target, config)]
-        source = _HERE / "implicit_gemm.cu"
-        return [dispatch.kernel_for(product, target, config, source, window_defines(conv))]
-
-    key = f"conv/{precision}/{conv.geometry}"
-    return product, Space(key, partial(dispatch.candidates, product), kernels)
-
-
-@cache
 def explicit(
     conv: Conv, precision: Precision, widened: bool, workspace_bytes: int
 ) -> tuple[list[Product], Space]:
     """The product of a whole block of rows, then that of the last if it is shorter."""
-    whole = replace(_product(conv, precision), widened=widened)
+    whole = replace(product_of(conv, precision), widened=widened)
     row_bytes = whole.k * ITEM_BYTES[precision]
     fitting = min(workspace_bytes // row_bytes, MOST_ELEMENTS // whole.k)
     if fitting < min(_ROW_MULTIPLE, conv.pixels):
@@ -166,20 +163,3 @@ def _problem(
         raise TypeError(f"packed must come from pack_weights(), not be {type(packed).__name__}")
     check("the packed weights", packed.data, 2, packed.precision)
     return checked_problem(x, packed.shape, packed.precision, steps, bias, residual, activation)
-
-
-def _product(conv: Conv, precision: Precision) -> Product:
-    depth, along_k = conv.r * conv.s * conv.c, precision != "fp32"
-    pitch = _pitch(depth if along_k else conv.k)
-    return Product(
-        conv.pixels, conv.k, depth, precision, depth, along_k, pitch, epilogue=conv.epilogue
-    )
-
-
-def _pitch(row: int) -> int:
-    return round_up(row, 8)
-
-
-def _is_plain_gemm(conv: Conv) -> bool:
-    """NHWC images already are the im2col matrix of a 1×1 filter."""
-    return (conv.r, conv.s, conv.stride, conv.padding) == (1, 1, 1, 0)

@@ -2,13 +2,15 @@
 
 from typing import Any
 
-from perftrack.benchmark import Call
+from perftrack.benchmark import Call, Case, Config
 
 from ..cuda.arrays import empty
-from ..cuda.cases import random
+from ..cuda.cases import cuda_case, random
 from ..cuda.vendor import pytorch, tensor
 from ..epilogue import BIAS_RELU
 from ..precision import Array, Precision
+from ..split.halves import Algorithm
+from . import cuda, implicit
 from .problem import Conv, reference
 
 BATCH_256 = Conv(256, 14, 14, 256, 512, 3, 3, padding=1)
@@ -73,3 +75,21 @@ class Operands:
             return (y.clamp_(max=6) if activation == "relu6" else y).permute(0, 2, 3, 1)
 
         return {"": apart} | ({" fused": fused} if activation != "none" else {})
+
+
+def conv_case(
+    precision: Precision, shape: Conv, config: Config | None = None, algorithm: Algorithm = "direct"
+) -> Case:
+    given = Operands(shape, precision)
+    packed = cuda.pack_weights(given.weights, tf32=precision == "tf32", algorithm=algorithm)
+    options = {**given.options, **given.steps, "out": given.out, "config": config}
+    planned = implicit.planned_split(shape) if packed.halves else implicit.planned(shape, precision)
+    return cuda_case(
+        lambda: cuda.conv2d(given.x, packed, **options),
+        given.reference,
+        given.cudnn,
+        flops=shape.flops,
+        elements=shape.elements,
+        precision=precision,
+        config=planned[-1].choose(config),
+    )

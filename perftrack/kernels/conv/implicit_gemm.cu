@@ -10,6 +10,14 @@ struct WindowRows {
   static constexpr int CHUNKS = ceil_div(CHANNELS, BK), STEPS = TAPS * CHUNKS;
   static int depth_of(unsigned step) { return step / CHUNKS * CHANNELS + step % CHUNKS * BK; }
 
+  // The pixel that a step reads of a window. In the padding it is any pixel of the images.
+  static int stored_row(int pixel, unsigned step) {
+    const Window window(pixel);
+    const Tap tap(step / CHUNKS);
+    const unsigned corner = (unsigned(window.image) * IN_H + window.y) * IN_W + window.x;
+    return min(corner + (tap.dy * IN_W + tap.dx), IMAGES * IN_H * IN_W - 1u);
+  }
+
   Window first;
   explicit WindowRows(int pixel) : first(pixel) {}
   void load(Landing<CLUSTER_N> to, const TensorMap& images, unsigned step) const {
@@ -20,8 +28,9 @@ struct WindowRows {
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
 implicit_gemm(const __grid_constant__ TensorMap images, const __grid_constant__ TensorMap weights,
-              const __grid_constant__ TensorMap out, const In* bias, const Out* residual) {
-  multiply<WindowRows>(images, weights, out, {bias, residual});
+              const __grid_constant__ Result out, const In* bias, const Out* residual,
+              const float* pixel_scales, const float* filter_scales) {
+  multiply<WindowRows>(images, weights, out, {bias, residual}, {pixel_scales, filter_scales});
 }
 
 #else

@@ -41,7 +41,7 @@ class Space:
             self._planned[key] = self._checked_kernels(target, config)
         return self._planned[key]
 
-    def search(self) -> Search:
+    def search(self, most: int = _MOST_CANDIDATES) -> Search:
         target = current_target()
 
         def build(config: Config) -> None:
@@ -49,7 +49,7 @@ class Space:
                 if spilled := usage(kernel.cubin()).spill_bytes:
                     raise ValueError(f"{kernel.function} spills {spilled} bytes")
 
-        candidates = self._fitting(target, _MOST_CANDIDATES)
+        candidates = self._fitting(target, most)
         return Search(table_path(target.name), self._key, candidates, build)
 
     def _default(self, target: Target) -> Config:

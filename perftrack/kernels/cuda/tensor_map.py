@@ -31,6 +31,8 @@ class WindowMap:
     precision: Precision
     conv: Conv
     box_rows: int
+    overlap: int = 1
+    """Each pixel of `conv` is this many stored ones, and the next begins one stored pixel on."""
 
 
 def can_walk(conv: Conv) -> bool:
@@ -63,11 +65,9 @@ def encode(of: MatrixMap | WindowMap) -> Any:
         box = (narrow(ROW_BYTES // item, of.box_rows), narrow(1, 1))
         return checked(driver.cuTensorMapEncodeTiled(kind, 2, of.pointer, *layout, *box, *modes))
 
-    conv, pixel = of.conv, of.conv.c * item
-    layout = (
-        wide(conv.c, conv.w, conv.h, conv.n),
-        wide(pixel, pixel * conv.w, pixel * conv.w * conv.h),
-    )
+    conv, pixel = of.conv, of.conv.c // of.overlap * item
+    row = pixel * (conv.w + of.overlap - 1)
+    layout = (wide(conv.c, conv.w, conv.h, conv.n), wide(pixel, row, row * conv.h))
     # The corners bound where a window may begin, from the image's own corners.
     first = [-conv.padding] * 2
     last = [conv.padding - (taps - 1) * conv.dilation for taps in (conv.s, conv.r)]

@@ -1,13 +1,11 @@
 """The `gemm` group on the GPU, against cuBLAS."""
 
-from perftrack.benchmark import Call, Case, Config, Search, benchmark
+from perftrack.benchmark import Case, Config, Search, benchmark
 
-from ..cuda.arrays import empty
-from ..cuda.cases import cuda_case, random
-from ..cuda.vendor import pytorch, tensor
-from ..precision import Array, Precision
+from ..precision import Precision
 from . import cuda
-from .problem import Gemm, reference
+from .cuda_cases import gemm_case
+from .problem import Gemm
 
 _SMALL, _LARGE, _SKINNY = Gemm(1024, 1024, 1024), Gemm(4096, 4096, 4096), Gemm(16, 4096, 4096)
 _SHAPES: list[tuple[Precision, Gemm]] = [
@@ -36,30 +34,4 @@ def _search(precision: Precision, shape: Gemm) -> Search:
     search=_search,
 )
 def gemm(precision: Precision, shape: Gemm, config: Config | None = None) -> Case:
-    by_columns = _by_columns(precision, shape)
-    a = random(shape.m, shape.k, precision=precision)
-    b = random(*(shape.k, shape.n)[:: -1 if by_columns else 1], precision=precision)
-    b = b.T if by_columns else b
-    out = empty((shape.m, shape.n), precision)
-    return cuda_case(
-        lambda: cuda.gemm(a, b, tf32=precision == "tf32", out=out, config=config),
-        lambda: reference(a, b),
-        lambda: _cublas(a, b, precision),
-        flops=shape.flops,
-        elements=shape.elements,
-        precision=precision,
-        config=cuda.planned(shape, precision, by_columns)[1].choose(config),
-    )
-
-
-def _cublas(a: Array, b: Array, precision: Precision) -> dict[str, Call]:
-    torch = pytorch(precision)
-    left = tensor(a)
-    right = tensor(b) if b.flags.c_contiguous else tensor(b.T).t()
-    by_rows, by_columns = right.contiguous(), right.t().contiguous().t()
-    transposed, out = left.t().contiguous().t(), left.new_empty((len(a), b.shape[1]))
-    return {
-        "cuBLAS nn": lambda: torch.mm(left, by_rows, out=out),
-        "cuBLAS nt": lambda: torch.mm(left, by_columns, out=out),
-        "cuBLAS tn": lambda: torch.mm(transposed, by_rows, out=out),
-    }
+    return gemm_case(precision, shape, _by_columns(precision, shape), config)

@@ -96,10 +96,7 @@ struct BlockTile {
         return load<4>(slice_sums(slice, quad / (BN / 4), quad % (BN / 4) * 4));
       });
 #if SPLIT > 1
-      const unsigned slot = shared_address(inbox + rank * OWN_QUADS + quad % OWN_QUADS);
-      asm volatile("st.shared::cluster.v4.f32 [%0], {%1, %2, %3, %4};" ::"r"(
-                       in_block(slot, quad / OWN_QUADS)),
-                   "f"(sum.at[0]), "f"(sum.at[1]), "f"(sum.at[2]), "f"(sum.at[3]) : "memory");
+      store_in_block(inbox + rank * OWN_QUADS + quad % OWN_QUADS, quad / OWN_QUADS, sum.at);
 #else
       store(quad, sum);
 #endif
@@ -124,16 +121,5 @@ struct BlockTile {
 #pragma unroll
     for (int first = 0; first < COUNT; first += THREADS)
       if (first + THREADS <= COUNT || first + threadIdx.x < COUNT) body(first + threadIdx.x);
-  }
-
-  template <int COUNT, class Term> static Pack<float, 4> total(Term term) {
-    Pack<float, 4> sum = term(0);
-#pragma unroll
-    for (int i = 1; i < COUNT; ++i) {
-      const Pack<float, 4> next = term(i);
-#pragma unroll
-      for (int j = 0; j < 4; ++j) sum.at[j] += next.at[j];
-    }
-    return sum;
   }
 };

@@ -6,7 +6,9 @@ from perftrack.benchmark import Config
 
 from ..cuda.arrays import check, output, precision_of
 from ..cuda.space import Space
+from ..cuda.target import current_target
 from ..precision import Array, Precision
+from ..split.halves import Algorithm, is_split, pitch_of, split_columns, split_rows
 from . import dispatch
 from .problem import Gemm, problem_of
 from .product import Product
@@ -19,12 +21,14 @@ def gemm(
     b: Array,
     *,
     tf32: bool = False,
+    algorithm: Algorithm = "direct",
     out: Array | None = None,
     config: Config | None = None,
 ) -> Array:
     """`a @ b` for float32, float16 or bfloat16 matrices, summed in float32.
 
     `a` is row-major; `b` is row-major or column-major. `tf32` lets float32 use tensor cores.
+    So does the algorithm `split` on Hopper, as three float16 products, at float32's accuracy.
     """
     precision = precision_of("a", a, tf32)
     precision_of("b", b)
@@ -33,6 +37,14 @@ def gemm(
     check("b", b.T if by_columns else b, 2, precision)
     problem = problem_of(a, b)
     out = output(out, (problem.m, problem.n), precision, {"a": a, "b": b})
+    if is_split(algorithm, precision) and (target := current_target()).level >= 90:
+        product, space = planned_split(problem)
+        (kernel,) = space.plan(config)
+        left = split_rows(a, target)
+        right = split_rows(b.T, target) if by_columns else split_columns(b, target)
+        operands, scales = (left.data, right.data, out), (left.scales, right.scales)
+        dispatch.multiply(kernel, product, space.choose(config), operands, scales=scales)
+        return out
     product, space = planned(problem, precision, by_columns)
     (kernel,) = space.plan(config)
     dispatch.multiply(kernel, product, space.choose(config), (a, b, out))
@@ -45,8 +57,19 @@ def planned(problem: Gemm, precision: Precision, by_columns: bool) -> tuple[Prod
     product = Product(
         m, n, k, precision, a_run=k, b_along_k=by_columns, b_pitch=k if by_columns else n
     )
+    return _with_space(product, f"gemm/{precision}/{problem}/{'nt' if by_columns else 'nn'}")
+
+
+@cache
+def planned_split(problem: Gemm) -> tuple[Product, Space]:
+    k = pitch_of(problem.k)
+    product = Product(problem.m, problem.n, k, "fp32", k, True, k, halves=True)
+    return _with_space(product, f"split/fp32/{problem}")
+
+
+def _with_space(product: Product, key: str) -> tuple[Product, Space]:
     return product, Space(
-        f"gemm/{precision}/{problem}/{'nt' if by_columns else 'nn'}",
+        key,
         partial(dispatch.candidates, product),
         lambda target, config: [dispatch.kernel_for(product, target, config)],
     )

@@ -23,14 +23,20 @@ _GEMM = Path(__file__).with_name("gemm.cu")
 
 
 def candidates(product: Product, target: Target) -> list[Config]:
+    """The first is the default."""
+    if product.halves:
+        return wgmma.candidates(product, target)
     if product.precision == "fp32" or target.level < 80:
         return simt.candidates(product, target)
-    # wgmma has 64 rows at the least, and does not divide K.
-    if wgmma.applies(product, target) and product.m > 32:
-        return wgmma.candidates(product, target)
-    if skinny.applies(product, target) and product.m <= 32:
-        return skinny.candidates(product, target)
-    return mma.candidates(product, target)
+    on_wgmma = wgmma.applies(product, target)
+    # wgmma has 64 rows at the least.
+    if on_wgmma and wgmma.stores_boxes(product) and product.m > 32:
+        usual = wgmma.candidates(product, target)
+    elif skinny.applies(product, target) and product.m <= 32:
+        usual = skinny.candidates(product, target)
+    else:
+        usual = mma.candidates(product, target)
+    return usual + (wgmma.every_candidate(product, target) if on_wgmma else [])
 
 
 def kernel_for(
@@ -63,8 +69,13 @@ def multiply(
     bias: Array | None = None,
     residual: Array | None = None,
     windows: Conv | None = None,
+    scales: tuple[Array, Array] = (None, None),
+    overlap: int = 1,
 ) -> None:
-    """`operands` are A, B and C. With `windows`, A is the images of that convolution."""
+    """`operands` are A, B and C. With `windows`, A is the images of that convolution.
+
+    `scales` go with `Product.halves`, and `overlap` is `WindowMap`'s.
+    """
     a, b, c = operands
     if config["kernel"] == "skinny":
         launch(kernel, *skinny.maps(product, config, a, b), c, bias, residual)
@@ -74,8 +85,9 @@ def multiply(
         return
     box_rows, precision = wgmma.a_box_rows(config), product.precision
     a_map = (
-        WindowMap(a.data.ptr, precision, windows, box_rows)
-        if windows
+        WindowMap(a.data.ptr, precision, windows, box_rows, overlap)
+        if windows and product.windowed
         else MatrixMap(a.data.ptr, precision, product.m, product.k, product.k, box_rows)
     )
-    launch(kernel, a_map, wgmma.b_map(product, config, b), wgmma.c_map(product, c), bias, residual)
+    b_map, result = wgmma.b_map(product, config, b), wgmma.result(product, config, c)
+    launch(kernel, a_map, b_map, result, bias, residual, *scales)

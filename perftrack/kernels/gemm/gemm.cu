@@ -6,6 +6,7 @@
 struct MatrixRows {
   static constexpr int STEPS = ceil_div(K, BK);
   static int depth_of(int step) { return step * BK; }
+  static int stored_row(int row, int) { return min(row, M - 1); }
 
   int first;
   explicit MatrixRows(int row) : first(row) {}
@@ -16,8 +17,9 @@ struct MatrixRows {
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
 gemm(const __grid_constant__ TensorMap a, const __grid_constant__ TensorMap b,
-     const __grid_constant__ TensorMap c, const In* bias, const Out* residual) {
-  multiply<MatrixRows>(a, b, c, {bias, residual});
+     const __grid_constant__ Result c, const In* bias, const Out* residual, const float* a_scales,
+     const float* b_scales) {
+  multiply<MatrixRows>(a, b, c, {bias, residual}, {a_scales, b_scales});
 }
 
 #elif SKINNY_PATH

@@ -2,6 +2,18 @@
 #pragma once
 #include "cuda/numbers.cuh"
 
+// The parts of a divided K, always added in one order.
+template <int COUNT, class Term> Pack<float, 4> total(Term term) {
+  Pack<float, 4> sum = term(0);
+#pragma unroll
+  for (int i = 1; i < COUNT; ++i) {
+    const Pack<float, 4> next = term(i);
+#pragma unroll
+    for (int j = 0; j < 4; ++j) sum.at[j] += next.at[j];
+  }
+  return sum;
+}
+
 struct Epilogue {
   const In* bias;
   const Out* residual;

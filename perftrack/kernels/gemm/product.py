@@ -28,6 +28,8 @@ class Product:
     """The rows of A are gathered from the windows of images."""
     walkable: bool = True
     """A tensor map can describe A."""
+    halves: bool = False
+    """Both operands are float32 that was split into float16 halves, which take the same room."""
 
     @property
     def item_bytes(self) -> int:
@@ -52,6 +54,7 @@ class Product:
         sizes: Settings = {"M": self.m, "N": self.n, "K": self.k, "BATCH": self.batch}
         layout = {"A_VECTOR": self.a_vector, "B_VECTOR": self.b_vector}
         layout |= {"B_ALONG_K": int(self.b_along_k), "B_PITCH": self.b_pitch}
+        layout |= {"HALVES": int(self.halves)}
         return {**sizes, **layout, **epilogue_defines(self.epilogue, self.precision, self.out)}
 
 
@@ -68,10 +71,11 @@ class Geometry:
 
 
 def read_config(config: Config, names: str) -> dict[str, int]:
-    """The named settings as numbers. Only the switches may be zero."""
+    """The named settings as numbers. Only what can be switched off may be zero."""
     settings = {name: int(config[name]) for name in names.split()}
     for name, value in settings.items():
-        require(value >= (name not in ("early", "a_transposed")), config, f"{name} is too small")
+        least = name not in ("early", "a_transposed", "boxes")
+        require(value >= least, config, f"{name} is too small")
     return settings
 
 

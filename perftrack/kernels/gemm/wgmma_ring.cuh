@@ -1,0 +1,90 @@
+// Which tiles a block of wgmma.cuh owns, and the ring through which their operands reach it.
+//
+// The blocks of a CLUSTER_M × CLUSTER_N group own neighbouring tiles, and each fetches a part of
+// what they share for all of them. A cluster is SPLIT such groups, each with a part of K.
+#pragma once
+#include "cuda/numbers.cuh"
+#include "cuda/tma.cuh"
+
+constexpr int ROW_BYTES = 128, BK = ROW_BYTES / sizeof(In);
+constexpr int SHARERS = CLUSTER_M * CLUSTER_N, CLUSTER = SHARERS * SPLIT;
+constexpr int WARPS = 4 * CONSUMERS, BANDS = BM / 64 / CONSUMERS;
+constexpr int A_BYTES = BM * ROW_BYTES, STAGE_BYTES = A_BYTES + BN * ROW_BYTES;
+constexpr int BOX_BYTES = 16 * ROW_BYTES;  // of the output
+constexpr int BOXES_AT = STAGES * STAGE_BYTES, BARRIERS_AT = BOXES_AT + WARPS * BOXES * BOX_BYTES;
+static_assert(BARRIERS_AT + STAGES * 16 == SHARED_BYTES && THREADS == 32 * WARPS + 32);
+
+extern __shared__ __align__(1024) char shared[];
+
+inline unsigned own_part() { return blockIdx.x / SHARERS % SPLIT; }
+
+// The steps along K that are this block's.
+template <int STEPS> struct Steps {
+  static_assert(STEPS >= SPLIT);
+  int first = own_part() * STEPS / SPLIT, end = (own_part() + 1) * STEPS / SPLIT;
+};
+
+// A position in the ring. Producer and consumers go round it in the same order.
+struct Slot {
+  unsigned stage = 0, parity = 0;
+
+  unsigned a() const { return shared_address(shared) + stage * STAGE_BYTES; }
+  unsigned b() const { return a() + A_BYTES; }
+  Barrier full() const { return {shared_address(shared) + BARRIERS_AT + stage * 16}; }
+  Barrier empty() const { return {full().address + 8}; }
+  void advance() {
+    if (++stage == STAGES) stage = 0, parity ^= 1;
+  }
+
+  // A warp gives the buffer back to every producer that fills it.
+  void release() const {
+    const unsigned lane = threadIdx.x % 32;
+    if (SHARERS == 1 && lane == 0) empty().arrive();
+    if (SHARERS > 1 && lane < SHARERS) empty().arrive_in_block(own_part() * SHARERS + lane);
+  }
+};
+
+// Calls body(m, n) for this block's tiles. Clusters go down GROUP rows before they go across, so
+// that those at work together share their operands in L2.
+template <class Body> void for_each_tile(Body body) {
+  constexpr unsigned DOWN = ceil_div(M, BM * CLUSTER_M), ACROSS = ceil_div(N, BN * CLUSTER_N);
+  constexpr unsigned WHOLE = DOWN / GROUP * GROUP, REST = most(DOWN - WHOLE, 1);
+  const unsigned rank = blockIdx.x % SHARERS;
+  for (unsigned i = blockIdx.x / CLUSTER; i < DOWN * ACROSS; i += gridDim.x / CLUSTER) {
+    const unsigned first = i / (GROUP * ACROSS) * GROUP, within = i % (GROUP * ACROSS);
+    const unsigned down = first + (first < WHOLE ? within % GROUP : within % REST);
+    const unsigned across = first < WHOLE ? within / GROUP : within / REST;
+    body((down * CLUSTER_M + rank % CLUSTER_M) * BM, (across * CLUSTER_N + rank / CLUSTER_M) * BN);
+  }
+}
+
+template <class Rows> void produce(const TensorMap& a, const TensorMap& b) {
+  const unsigned down = blockIdx.x % CLUSTER_M, across = blockIdx.x % SHARERS / CLUSTER_M;
+  constexpr unsigned COLUMN_BITS = (1 << CLUSTER_M) - 1;
+  constexpr unsigned ROW_BITS = ((1 << SHARERS) - 1) / COLUMN_BITS;
+  const unsigned short same_rows = ROW_BITS << down << own_part() * SHARERS;
+  const unsigned short same_columns = COLUMN_BITS << across * CLUSTER_M << own_part() * SHARERS;
+  constexpr int A_ROWS = BM / CLUSTER_N, B_ROWS = (B_ALONG_K ? BN : BK) / CLUSTER_M;
+  const Steps<Rows::STEPS> steps;
+  Slot slot;
+  for_each_tile([&](int m, int n) {
+    const Rows rows(m + across * A_ROWS);
+    for (int step = steps.first; step < steps.end; ++step, slot.advance()) {
+      slot.empty().wait(slot.parity ^ 1);
+      slot.full().arrive_expecting(STAGE_BYTES);
+      rows.load({slot.a() + across * A_ROWS * ROW_BYTES, slot.full(), same_rows}, a, step);
+      Landing<CLUSTER_M> to{slot.b() + down * B_ROWS * ROW_BYTES, slot.full(), same_columns};
+      const int k = Rows::depth_of(step);
+      if constexpr (B_ALONG_K) {
+        load_box(to, b, k, n + down * B_ROWS);
+      } else {
+#pragma unroll
+        for (int column = 0; column < BN; column += BK, to.address += BK * ROW_BYTES)
+          load_box(to, b, n + column, k + down * B_ROWS);
+      }
+    }
+  });
+  // Other blocks' consumers arrive on these barriers, so this block must outlive their last step.
+  if constexpr (SHARERS > 1)
+    for (int i = 0; i < STAGES; ++i, slot.advance()) slot.empty().wait(slot.parity ^ 1);
+}

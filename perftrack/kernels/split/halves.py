@@ -1,0 +1,69 @@
+"""Splitting the rows or the columns of a float32 matrix, as halves.cuh lays them out."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, get_args
+
+from ..cuda.arrays import check_size, empty
+from ..cuda.kernel import Kernel, ceil_div, round_up, simple_kernel
+from ..cuda.launch import launch
+from ..cuda.target import Target
+from ..precision import Array, Precision
+
+Algorithm = Literal["direct", "split"]
+
+_LINE = 32
+_HERE = Path(__file__).parent
+_MOST_PARTS = 16
+
+
+@dataclass(frozen=True)
+class Halves:
+    data: Array
+    scales: Array
+    """One for each row of `data`."""
+
+
+def is_split(algorithm: Algorithm, precision: Precision) -> bool:
+    if algorithm not in get_args(Algorithm):
+        raise ValueError(f"algorithm must be direct or split, not {algorithm!r}")
+    if algorithm == "split" and precision != "fp32":
+        raise ValueError(f"the algorithm split is for float32 without tf32, not for {precision}")
+    return algorithm == "split"
+
+
+def pitch_of(length: int) -> int:
+    return round_up(length, _LINE)
+
+
+def split_rows(values: Array, target: Target) -> Halves:
+    """A row is the last axis."""
+    length = values.shape[-1]
+    rows = values.size // length
+    halves = _empty(rows, length)
+    lanes = min(max(1 << (ceil_div(length, 16) - 1).bit_length(), 8), 1024)
+    sizes = {"ROWS": rows, "LENGTH": length, "LANES": lanes}
+    kernel = simple_kernel(_HERE / "split_rows.cu", target, rows * lanes, max(lanes, 256), **sizes)
+    launch(kernel, values, halves.data, halves.scales)
+    return halves
+
+
+def split_columns(values: Array, target: Target) -> Halves:
+    """Those of the transposed matrix."""
+    length, columns = values.shape
+    halves, across = _empty(columns, length), ceil_div(columns, 32)
+    parts = min(_MOST_PARTS, ceil_div(length, 64), ceil_div(8 * target.sms, across))
+    sizes = {"LENGTH": length, "COLUMNS": columns, "PARTS": parts}
+    source, maxima = _HERE / "column_maxima.cu", empty((parts, columns), "fp32")
+    finding = Kernel(source, source.stem, target, tuple(sizes.items()), (across, parts), 256)
+    launch(finding, values, maxima)
+    lines = ceil_div(length, _LINE) * columns
+    splitting = simple_kernel(_HERE / "split_columns.cu", target, lines, 128, **sizes)
+    launch(splitting, values, maxima, halves.data, halves.scales)
+    return halves
+
+
+def _empty(rows: int, length: int) -> Halves:
+    shape = (rows, pitch_of(length))
+    check_size("an operand with its rows filled up to multiples of 32", shape)
+    return Halves(empty(shape, "fp32"), empty((rows,), "fp32"))

@@ -1,0 +1,48 @@
+// The products of wgmma.cuh for operands that halves.cuh has split: high × high, and each high × the
+// other's low. That is three times the work of float16, on twice its bytes.
+//
+// Tensor cores truncate as they add, which biases a long sum. So they add only one line of 32, the
+// small products first, and CUDA cores add that to the running sum, with the scale of A's row.
+// While one warpgroup does so, another has the tensor cores.
+#pragma once
+#include "gemm/wgmma_output.cuh"
+
+// `m` is the warp's first row.
+template <class Rows>
+void add_products(Sums& sums, Slot& slot, unsigned first_row, int m, int n, Scales scales) {
+  static_assert(BANDS == 1 && B_ALONG_K);
+  constexpr int SECOND = 32 / 16, LOWS = 64 / 16;  // within a line, in a descriptor's units
+  constexpr float HALF_RANGE = 0x1p14f;  // moved from one scale to the other, so that sums fit
+  const unsigned lane = threadIdx.x % 32;
+  const Steps<Rows::STEPS> steps;
+  float line[BN / 2];
+#pragma unroll
+  for (float& sum : sums[0]) sum = 0;
+#pragma unroll 1
+  for (int step = steps.first; step < steps.end; ++step, slot.advance()) {
+    const auto a = operand_at(slot.a() + first_row * ROW_BYTES), b = operand_at(slot.b());
+    const float upper = scales.a[Rows::stored_row(m + lane / 4, step)];
+    const float lower = scales.a[Rows::stored_row(m + lane / 4 + 8, step)];
+    slot.full().wait(slot.parity);
+    begin_products();
+#pragma unroll
+    for (int k = 0; k <= SECOND; k += SECOND) {
+      wgmma<Half, true>(line, a + k + LOWS, b + k, k);
+      wgmma<Half, true>(line, a + k, b + k + LOWS, 1);
+    }
+    wgmma<Half, true>(line, a, b, 1);
+    wgmma<Half, true>(line, a + SECOND, b + SECOND, 1);
+    commit_products();
+    await_products<0>();
+    slot.release();
+    pin(line);
+#pragma unroll
+    for (int i = 0; i < BN / 2; ++i)
+      sums[0][i] = fmaf(line[i], (i % 4 < 2 ? upper : lower) * (1 / HALF_RANGE), sums[0][i]);
+  }
+#pragma unroll
+  for (int i = 0; i < BN / 2; ++i) {
+    const int column = n + i / 4 * 8 + lane % 4 * 2 + i % 2;
+    sums[0][i] *= scales.b[N % (BN * CLUSTER_N) ? min(column, N - 1) : column] * HALF_RANGE;
+  }
+}
