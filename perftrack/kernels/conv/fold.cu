@@ -10,7 +10,8 @@ template <int HEIGHT, int WIDTH, int BORDER, int DOWN, int ACROSS>
 void fold_vector(const In* from, In* to, unsigned index) {
   const unsigned pixel = index / (DEPTH / VECTOR), first = index % (DEPTH / VECTOR) * VECTOR;
   const unsigned image = pixel / (DOWN * ACROSS);
-  const unsigned top = pixel / ACROSS % DOWN * STRIDE - BORDER, left = pixel % ACROSS * STRIDE - BORDER;
+  const unsigned top = pixel / ACROSS % DOWN * STRIDE - BORDER;
+  const unsigned left = pixel % ACROSS * STRIDE - BORDER;
   Pack<In, VECTOR> vector;
 #pragma unroll
   for (int i = 0; i < VECTOR; ++i) {
@@ -33,8 +34,9 @@ fold(const In* images, const In* weights, In* folded_images, In* folded_weights)
   if (index < OF_WEIGHTS) {
     constexpr unsigned VECTORS = TAPS_H * TAPS_W * (DEPTH / VECTOR);
     const unsigned filter = index / VECTORS;
-    fold_vector<FILTER_H, FILTER_W, 0, TAPS_H, TAPS_W>(
-        weights + filter * WEIGHTS_PITCH, folded_weights + filter * VECTORS * VECTOR, index % VECTORS);
+    const In* from = weights + filter * WEIGHTS_PITCH;
+    In* to = folded_weights + filter * VECTORS * VECTOR;
+    fold_vector<FILTER_H, FILTER_W, 0, TAPS_H, TAPS_W>(from, to, index % VECTORS);
   } else if (index - OF_WEIGHTS < OF_IMAGES) {
     fold_vector<IN_H, IN_W, PADDING, DOWN, ACROSS>(images, folded_images, index - OF_WEIGHTS);
   }

@@ -1,5 +1,5 @@
 // The largest finite magnitude of each column of a LENGTH × COLUMNS matrix, in each of PARTS bands
-// of rows. A block has 32 columns of one band, and its warps take the rows in turn. Bound by memory.
+// of rows. A block has 32 columns of one band, and its warps take turns. Bound by memory.
 #include "split/halves.cuh"
 
 extern "C" __global__ void __launch_bounds__(THREADS)

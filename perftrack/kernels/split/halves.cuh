@@ -20,8 +20,8 @@ struct Scale {
   explicit Scale(float largest) : exponent(max(int(__float_as_uint(largest) >> 23) - 141, -126)) {}
   float value() const { return __uint_as_float((127 + exponent) << 23); }
 
-  // Lows never meet lows, and only a zero has a high of zero. So an infinity, as a low beside a high
-  // of its sign, gives exactly the infinities and NaN that the product of floats would.
+  // Lows never meet lows, and only a zero has a high of zero. So an infinity, as a low beside a
+  // high of its sign, gives exactly the infinities and NaN that the product of floats would.
   void split(float x, Half& high, Half& low) const {
     const float scaled = x * __uint_as_float((127 - exponent) << 23);
     high = narrow<Half>(is_finite(x) ? scaled : copysignf(1, x));

@@ -1,5 +1,5 @@
-// The products of wgmma.cuh for operands that halves.cuh has split: high × high, and each high × the
-// other's low. That is three times the work of float16, on twice its bytes.
+// The products of wgmma.cuh for operands that halves.cuh has split: high × high, and each high ×
+// the other's low. That is three times the work of float16, on twice its bytes.
 //
 // Tensor cores truncate as they add, which biases a long sum. So they add only one line of 32, the
 // small products first, and CUDA cores add that to the running sum, with the scale of A's row.

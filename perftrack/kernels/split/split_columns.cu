@@ -1,5 +1,5 @@
-// Splits the columns of a LENGTH × COLUMNS matrix into rows of halves. A thread reads 32 values down
-// one column, beside its neighbours, and writes them as one line. Bound by memory.
+// Splits the columns of a LENGTH × COLUMNS matrix into rows of halves. A thread reads 32 values
+// down one column, beside its neighbours, and writes them as one line. Bound by memory.
 #include "split/halves.cuh"
 
 extern "C" __global__ void __launch_bounds__(THREADS)
@@ -17,7 +17,8 @@ split_columns(const float* values, const float* maxima, Half* halves, float* sca
     line[i / 8][i % 8] = inside ? values[(first + i) * COLUMNS + column] : 0;
   }
 #pragma unroll
-  for (int part = 0; part < PARTS; ++part) largest = fmaxf(largest, maxima[part * COLUMNS + column]);
+  for (int part = 0; part < PARTS; ++part)
+    largest = fmaxf(largest, maxima[part * COLUMNS + column]);
   const Scale scale(largest);
   if (first == 0) scales[column] = scale.value();
 #pragma unroll
