@@ -39,6 +39,7 @@ class NoteKind(Enum):
     WIDE_INTERVAL = auto()
     TOOK_TURNS = auto()
     CLEAR_OF_DOUBT = auto()
+    WIDE_GAP = auto()
     PROCESSES_DISAGREE = auto()
     IDENTICAL = auto()
     WORSE_ANYWAY = auto()

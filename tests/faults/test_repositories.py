@@ -59,12 +59,16 @@ def awkward_path(make_repo, _):
     return two_commits(make_repo("l'été 100% [a] #1 ?x=$y: z"))
 
 
+def times(done):
+    return [row for row in done.json()["rows"] if row["metric"] == "time"]
+
+
 def tour(repo, tmp_path, call):
     head = repo.git("rev-parse", "HEAD")
     origin = make_origin(repo, tmp_path)
     call("run", *ONCE)
     call("backfill", "HEAD", *ONCE)
-    (row,) = call("diff", "HEAD~1", "HEAD", "--json", "--check", status=1).json()["rows"]
+    (row,) = times(call("diff", "HEAD~1", "HEAD", "--json", "--check", status=1))
     assert (row["name"], row["ratio"]) == (NAME, 2)
     paired = call("run", "--against", "HEAD~1", *ONCE, "--budget", 0, "--markdown", "r.md")
     assert "regressed" in paired.stdout and NAME in (repo.path / "r.md").read_text()
@@ -134,7 +138,7 @@ def test_rewritten_history_drops_nothing_in_silence(repo):
     repo.git("gc", "--quiet", "--prune=now")
     assert "stored 1 run" in perftrack(repo, "backfill", "HEAD", *ONCE).stdout
 
-    (row,) = perftrack(repo, "diff", old[:9], "HEAD", "--json").json()["rows"]
+    (row,) = times(perftrack(repo, "diff", old[:9], "HEAD", "--json"))
     assert row["ratio"] == 2
     for command in ("changes", "dashboard"):
         assert "left out" in perftrack(repo, command).stderr

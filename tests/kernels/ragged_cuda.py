@@ -241,7 +241,11 @@ _DIVISIONS = [
 
 # Configurations that Hopper alone has.
 WGMMA_CALLS = [
-    *(partial(multiply_with, "fp16", t, 200, 328, 840, s) for t in (False, True) for s in _DIVISIONS),
+    *(
+        partial(multiply_with, "fp16", t, 200, 328, 840, s)
+        for t in (False, True)
+        for s in _DIVISIONS
+    ),
     *(partial(multiply_with, "tf32", True, 5, 203, 1000, s) for s in ({"split": 6}, {"split": 1})),
     *(
         partial(multiply_with, precision, True, 200, 456, 136, {"bn": bn, "split": 1})

@@ -245,7 +245,8 @@ def _tested(
     size = min(abs(center), abs(effect)) if center * effect > 0 else 0.0
     if size >= evidence.threshold(effect) and (significant or _gross(evidence, estimate)):
         if not noise or not noise.is_usual(size):
-            return _moved(effect), notes
+            doubtful = bounds[0] < 0 < bounds[1]
+            return _moved(effect), notes + [note(NoteKind.WIDE_GAP)] * doubtful
         return "inconclusive", [note(NoteKind.USUAL_MOVE, size=noise.excursion), *notes]
 
     best, worst = sorted(evidence.sign * bound for bound in bounds)
