@@ -88,16 +88,13 @@ def _kinds(row: Row) -> list[str]:
 
 
 def _chips(rows: Sequence[Row]) -> list[Chip]:
-    """They count benchmarks, as the headline does, and also rows where those are more."""
-    members: dict[str, list[Row]] = defaultdict(list)
+    names: dict[str, list[str]] = defaultdict(list)
     for row in rows:
         for kind in reversed(_kinds(row)):
-            members[kind].append(row)
+            names[kind].append(row.name)
     chips = []
-    for kind, own in members.items():
-        names = len({row.name for row in own})
-        label = f"{names:,} {'may have regressed' if kind == 'suspect' else kind}"
-        label += f" ({len(own):,} rows)" if len(own) > names else ""
+    for kind, own in names.items():
+        label = wording.chip_label("may have regressed" if kind == "suspect" else kind, own)
         chips.append(Chip(kind, label, _TONES.get(kind, "")))
     return chips
 

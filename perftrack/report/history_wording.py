@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from perftrack.analysis.compare.comparison import format_ratio
 from perftrack.analysis.history.changes import Change
-from perftrack.analysis.history.tracks import Move, Track
+from perftrack.analysis.history.tracks import Move, Track, worst_first
 from perftrack.report import wording
 from perftrack.units import format_value
 
@@ -29,7 +29,7 @@ def place_of(change: Change) -> str:
 
 
 def worst_of(moves: Sequence[Move], noun: str) -> str:
-    track, change = max(moves, key=lambda move: move[1].effect)
+    track, change = min(moves, key=worst_first)
     title = wording.clip(wording.titled(track.name, track.metric), 90)
     worst = f"{title}, {change_size(change)} {place_of(change)}"
     if change.pair and change.pair.ratio and change.pair.ratio != change.ratio:

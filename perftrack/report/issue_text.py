@@ -6,7 +6,7 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Sequence
 
-from perftrack.analysis.history.tracks import Move
+from perftrack.analysis.history.tracks import Move, worst_first
 from perftrack.repo import Commit
 from perftrack.report import wording
 from perftrack.report.history_wording import bisect_command, change_size, level_change, place_of
@@ -19,7 +19,7 @@ _MOST_ROWS = 40  # with the other limits, this keeps an issue under GitHub's 65,
 def by_commit(moves: Sequence[Move]) -> dict[int, list[Move]]:
     """By position, newest first; of one commit, the worst first."""
     groups: dict[int, list[Move]] = defaultdict(list)
-    for move in sorted(moves, key=lambda move: (-move[1].position, -move[1].effect)):
+    for move in sorted(moves, key=lambda move: (-move[1].position, worst_first(move))):
         groups[move[1].position].append(move)
     return groups
 

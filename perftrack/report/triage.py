@@ -57,7 +57,7 @@ def change_notes(track: Track, change: Change) -> list[str]:
     """Why a change is closed, and what a pair found."""
     notes = []
     resolution, pair = track.resolutions.get(change), change.pair
-    size = format_ratio(pair.ratio) if pair and pair.ratio is not None else "no ratio"
+    size = format_ratio(pair.ratio) if pair and pair.ratio is not None else ""
     if resolution:
         notes.append(
             {
@@ -65,16 +65,15 @@ def change_notes(track: Track, change: Change) -> list[str]:
                 "accepted": "Accepted by a commit trailer.",
                 "known": f"Known: {resolution.reason}",
                 "muted": f"Muted: {resolution.reason}",
-                "machine": f"The machine made it: as a pair, the commits differ by {size}.",
+                "machine": "The machine made it: as a pair, the commits "
+                + (f"differ by {size}." if size else "do not differ."),
             }[resolution.kind]
         )
     if pair and pair.verdict == "regressed":
-        notes += [
-            f"Measured as a pair, which is more exact than runs made apart: {size}.",
-            *filter(None, [pair.cause]),
-        ]
+        exact = f"Measured as a pair, which is more exact than runs made apart: {size}."
+        notes += [exact if size else "A pair confirmed it.", *filter(None, [pair.cause])]
     elif pair and not change.refuted:
-        notes.append(f"A pair did not settle it: {pair.verdict}, {size}.")
+        notes.append(f"A pair did not settle it: {pair.verdict}{size and f', {size}'}.")
     return notes
 
 

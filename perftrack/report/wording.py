@@ -75,6 +75,12 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def chip_label(what: str, names: Sequence[str]) -> str:
+    """It counts benchmarks, as a headline does, and also rows where those are more."""
+    benchmarks = len(set(names))
+    return f"{benchmarks:,} {what}" + (f" ({len(names):,} rows)" if len(names) > benchmarks else "")
+
+
 def sections(comparison: Comparison) -> list[Section]:
     groups: dict[str, list[Row]] = {}
     for row in comparison.shown:
@@ -255,6 +261,8 @@ def _plain_cost(row: Row) -> float:
 
 def context(comparison: Comparison) -> str:
     how = "measured as a pair" if comparison.paired else "measured apart"
+    if comparison.paired_names and not comparison.paired:
+        how = f"{clip(few(comparison.paired_names), 200)} measured as a pair and the rest apart"
     where = "" if comparison.testbed == "unknown" else f" on {comparison.testbed}"
     return f"{comparison.base_label} → {comparison.head_label}{where}, {how}"
 

@@ -128,6 +128,7 @@ class Comparison:
     source_diff: str = ""
     settle: str | None = None  # the command that measures both sides again, as a pair
     warnings: tuple[str, ...] = ()
+    paired_names: tuple[str, ...] = ()  # a pair may hold only some of the benchmarks
 
     @property
     def testbed(self) -> str:

@@ -106,6 +106,7 @@ def compare(
         environment=environment,
         shift=shift,
         warnings=tuple(dict.fromkeys(base.warnings + head.warnings)),
+        paired_names=tuple(sorted({row.name for row in rows if row.name in paired})),
     )
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from perftrack.analysis.history.changes import Change
-from perftrack.analysis.history.tracks import Move
+from perftrack.analysis.history.tracks import Move, worst_first
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -32,7 +32,4 @@ def events_of(moves: Iterable[Move]) -> list[CommitEvent]:
         groups[-change.position, track.testbed, -change.span.base, change.gradual].append(
             (track, change)
         )
-    return [
-        CommitEvent(sorted(members, key=lambda move: -move[1].effect))
-        for _, members in sorted(groups.items())
-    ]
+    return [CommitEvent(sorted(members, key=worst_first)) for _, members in sorted(groups.items())]

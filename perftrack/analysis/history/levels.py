@@ -78,6 +78,26 @@ def costs(series: Series) -> tuple[Indices, Floats]:
     return series.positions[usable], sign * np.log(series.values[usable])
 
 
+def costs_since(trend: Trend, position: int, most: int) -> tuple[Indices, Floats]:
+    """The costs from a position on, against the level of up to `most` points there.
+
+    Against a level of zero, a cost that matters is infinite.
+    """
+    series = trend.series
+    shown = series.positions >= position
+    positions, values = series.positions[shown], series.values[shown]
+    if not len(values):
+        return positions, values
+    end = next((c.span.base for c in trend.changes if c.position > positions[0]), positions[-1])
+    level = np.median(values[positions <= max(end, positions[0])][:most])
+    sign = 1 if series.entry.better == "lower" else -1
+    if level == 0:
+        matters = values > method_of(series.entry.protocol).least_difference
+        return positions, np.where(matters, sign * np.inf, 0)
+    usable = (values > 0) & (level > 0)
+    return positions[usable], sign * (np.log(values[usable]) - np.log(abs(level)))
+
+
 def group_trend(tracks: Sequence[Track], commits: int) -> tuple[Indices, Floats, float]:
     """The geomean of the costs at each position, and its level now, over its level at the start.
 

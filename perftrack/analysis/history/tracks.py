@@ -254,6 +254,12 @@ def open_moves(tracks: Iterable[Track]) -> list[Move]:
     return [(track, change) for track, change in moves_of(tracks) if change in track.open]
 
 
+def worst_first(move: Move) -> tuple[bool, bool, float]:
+    """A sort key. As in a comparison, regressions in time come before those in other metrics."""
+    track, change = move
+    return change.verdict != "regressed", track.secondary, -change.effect
+
+
 def longest_usual_gap(positions: Indices) -> int:
     """In commits. A benchmark that runs nightly leaves longer gaps than one that runs always."""
     usual = float(np.median(np.diff(positions))) if len(positions) > 1 else 1

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from perftrack.analysis.history.levels import costs, gaps
+from perftrack.analysis.history.levels import costs_since, gaps
 from perftrack.analysis.history.series import Floats, Indices
 from perftrack.analysis.history.tracks import Track
 
@@ -23,15 +23,9 @@ def heat_row(track: Track, starts: Indices, sigma: float) -> tuple[Floats, Float
     """
     sums, counts = np.zeros(len(starts)), np.zeros(len(starts))
     for trend in track.trends:
-        positions, logs = costs(trend.series)
-        shown = positions >= starts[0]
-        if not shown.any():
-            continue
-        positions, logs = positions[shown], logs[shown]
-        end = next((c.span.base for c in trend.changes if c.position > positions[0]), positions[-1])
-        level = np.median(logs[positions <= max(end, positions[0])][: len(starts)])
+        positions, logs = costs_since(trend, int(starts[0]), len(starts))
         columns = np.searchsorted(starts, positions, "right") - 1
-        sums += np.bincount(columns, logs - level, len(starts))
+        sums += np.bincount(columns, logs, len(starts))
         counts += np.bincount(columns, minlength=len(starts))
     means = np.where(counts > 0, sums / np.maximum(counts, 1), np.nan)
     changed = min((c.span.base for c in track.changes if c.confirmed), default=np.inf)

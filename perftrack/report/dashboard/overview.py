@@ -24,12 +24,12 @@ from perftrack.report.dashboard.names import group_of, natural
 from perftrack.report.dashboard.payload import packed
 from perftrack.report.dashboard.site import Site
 from perftrack.report.dashboard.statuses import STATUSES
-from perftrack.report.wording import clip, one_line, titled
+from perftrack.report.wording import chip_label, clip, one_line, titled
 from perftrack.units import format_value
 
 _RECENT_COLUMNS = 60
 _MOST_COLUMNS = 100
-_NO_VALUE = -32768
+_NO_VALUE, _LIMIT = -32768, 30000
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +87,9 @@ class GroupTrend:
 def table_rows(site: Site) -> list[TrackRow]:
     """Of every track, most urgent first."""
     urgency = {status: index for index, status in enumerate(STATUSES)}
-    ordered = sorted(site.tracks, key=lambda t: (urgency[t.status], -round(abs(t.effect), 3)))
+    ordered = sorted(
+        site.tracks, key=lambda t: (urgency[t.status], t.secondary, -round(abs(t.effect), 3))
+    )
     return [_table_row(track, len(site.commits) - 1) for track in ordered]
 
 
@@ -110,6 +112,12 @@ def _table_row(track: Track, tip: int) -> TrackRow:
         [clip(one_line(f"{key}={describe(value)}"), 80) for key, value in entry.params.items()],
         curves.sparkline(series.positions, series.values, end),
     )
+
+
+def status_chips(table: Sequence[TrackRow]) -> dict[str, str]:
+    """The label of each status that some row has, most urgent first."""
+    names = {s: [row.track.name for row in table if s in row.track.statuses] for s in STATUSES}
+    return {status: chip_label(status, own) for status, own in names.items() if own}
 
 
 def groups(site: Site) -> list[GroupTrend]:
@@ -158,10 +166,10 @@ def heat_ranges(site: Site) -> dict[str, Indices]:
 
 
 def _heat(site: Site, table: Sequence[TrackRow], starts: Indices) -> dict[str, Any]:
-    """Thousandths of a log ratio, row by row."""
+    """Thousandths of a log ratio, row by row. Either limit stands for a move from zero."""
     rows = [curves.heat_row(row.track, site.columns[starts], row.noise or 0) for row in table]
     logs = np.reshape(rows, (len(table), 2, len(starts)))
-    cells = np.nan_to_num(np.clip(np.rint(1000 * logs), -30000, 30000), nan=_NO_VALUE)
+    cells = np.nan_to_num(np.clip(np.rint(1000 * logs), -_LIMIT, _LIMIT), nan=_NO_VALUE)
     costs, shades = (packed(cells[:, part], "i2") for part in (0, 1))
     return {"starts": starts.tolist(), "cells": costs, "shades": shades}
 

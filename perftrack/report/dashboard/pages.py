@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -61,7 +61,7 @@ def write_pages(site: Site, folder: Path) -> problems.Problems:
         groups=groups,
         group_names=sorted(set(map(names.group_of, site.pages)), key=names.natural),
         params=sorted({param for row in table for param in row.params}, key=names.natural),
-        counts=Counter(status for row in table for status in row.track.statuses),
+        chips=overview.status_chips(table),
         ranges=overview.heat_ranges(site),
     )
     write_data(folder, "changes", payload.changes(site))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from perftrack.analysis.history.changes import Change
 from perftrack.analysis.history.events import CommitEvent, events_of
-from perftrack.analysis.history.tracks import Track, moves_of, open_moves
+from perftrack.analysis.history.tracks import Track, moves_of, open_moves, worst_first
 from perftrack.repo import Commit
 from perftrack.report import wording
 from perftrack.report.dashboard.site import ReportKey, Site
@@ -59,7 +59,7 @@ def find(site: Site) -> Problems:
             where = few(sorted({track.testbed for track in absent}))
             parts.append(_are(absent, absence) + (f" on {where}" if len(site.measured) > 1 else ""))
     confirmed, unconfirmed = (
-        sorted(events_of(moves), key=lambda event: -event.worst.effect)
+        sorted(events_of(moves), key=lambda event: worst_first(event.moves[0]))
         for moves in (regressions, suspected)
     )
     return Problems(f"{'; '.join(parts)}.", tone, broken, confirmed, unconfirmed, failed, silent)

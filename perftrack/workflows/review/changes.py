@@ -123,7 +123,12 @@ def _pair_judge(view: StoreView, history: History, memo: Memo) -> Judge:
             row = rows.get((series.name, series.metric)) or next(own, None)
             return [_verdict(row, series.metric)] if row else []
 
-        key = (base.fingerprint, head.fingerprint, view.triage.all_names(series.name), series.metric)
+        key = (
+            base.fingerprint,
+            head.fingerprint,
+            view.triage.all_names(series.name),
+            series.metric,
+        )
         return next(
             (PairVerdict(*found) for found in memo.by_key(ascii(key).encode(), verdicts)), None
         )

@@ -103,6 +103,9 @@
     const kind = offered[state.y] === true ? state.y : "";
     for (const radio of form.elements.y) Object.assign(radio, { disabled: !offered[radio.value], checked: radio.value === kind });
     for (const key of ["testbed", "metric"]) if (form.elements[key]) form.elements[key].value = track[key];
+    for (const option of form.elements.metric.options) {
+      option.disabled = !own.some(({ testbed, metric }) => testbed === track.testbed && metric === option.value);
+    }
     element("own-label").textContent = timed ? "Time" : "Value";
     const plotted = HistoryChart.quantity(kind, track);
     element("direction").textContent = `${plotted.higher ? "Higher" : "Lower"} is better.`;

@@ -21,7 +21,8 @@
 
   function showRatios(rows) {
     const value = (side) => (side?.row ? Units.value(side.value, side.row.unit) : side?.status.replace("_", " ") ?? "–");
-    const reach = rows.reduce((most, row) => (row.ratio ? Math.max(most, Math.abs(row.worse)) : most), 0.1);
+    // An error may grow a thousandfold, beside which no time's bar would show.
+    const reach = rows.reduce((most, row) => (row.ratio && !row.secondary ? Math.max(most, Math.abs(row.worse)) : most), 0.1);
     const template = element("ratio").content.firstElementChild;
     element("ratio-table").tBodies[0].replaceChildren(...rows.map((row, index) => {
       const line = template.cloneNode(true);
@@ -35,7 +36,7 @@
       finding.firstElementChild.textContent = row.finding;
       finding.lastElementChild.textContent = row.detail ?? "";
       line.className = row.tone;
-      if (row.ratio) line.querySelector("i").style.setProperty("--size", row.worse / reach);
+      if (row.ratio) line.querySelector("i").style.setProperty("--size", Math.max(-1, Math.min(row.worse / reach, 1)));
       else line.querySelector(".gauge").replaceChildren();
       return line;
     }));

@@ -3,6 +3,7 @@ globalThis.HeatMap = class {
   static FIRST_ROWS = 24;
   static MOST_LABELLED = 250;
   static NO_VALUE = -32768;
+  static FROM_ZERO = 30; // the largest cost, in either direction
   static FULL_COLOUR = Math.log(1.3);
 
   // `rows` are the table's, in its order; `heat` has the cells of every row that there is.
@@ -26,7 +27,7 @@ globalThis.HeatMap = class {
       ["benchmark", "metric", "testbed", "first_commit", "last_commit", "cost_ratio"],
       ...this.rows.flatMap((row) => this.starts.flatMap((start, cell) => {
         const cost = this.cost(row, cell);
-        const ratio = Number(Math.exp(cost).toFixed(3));
+        const ratio = Math.abs(cost) < HeatMap.FROM_ZERO ? Number(Math.exp(cost).toFixed(3)) : null;
         return cost === null ? [] : [[row.name, row.metric, row.testbed, hashes[start], hashes[this.end(cell)], ratio]];
       })),
     ];
@@ -54,7 +55,7 @@ globalThis.HeatMap = class {
     const cost = this.cost(row, cell);
     const [column, event] = this.commitOf(row, cell);
     const commits = this.end(cell) - this.starts[cell] + 1;
-    const size = cost === null ? "no value" : Units.ratio(Math.exp(cost));
+    const size = cost === null ? "no value" : Math.abs(cost) < HeatMap.FROM_ZERO ? Units.ratio(Math.exp(cost)) : "from 0";
     const over = commits > 1 ? `, the mean of ${commits} commits` : "";
     return [size + over, row.title, event && `${event} at:`, ...this.timeline.about(column)];
   }

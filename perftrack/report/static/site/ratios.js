@@ -67,7 +67,9 @@ globalThis.Ratios = (() => {
       const ranBefore = base && base.status !== "skipped";
       return { ...row, base, head, kind: head?.row ? ranBefore ? "fixed" : "added" : head && head.status !== "skipped" ? "broken" : "missing" };
     });
-    if (rows.length) return rows.filter((row) => !row.secondary || (row.between && row.kind !== "noise"));
+    // A secondary metric needs something to say: a change of its own, or a move that the time does not share.
+    const repeats = (row) => rows.some((lead) => !lead.secondary && lead.unit === row.unit && lead.kind !== "noise");
+    if (rows.length) return rows.filter((row) => !row.secondary || row.between || (row.kind === "unusual" && !repeats(row)));
     const kind = now && now.status !== "skipped" ? "broken" : "missing";
     const neverRan = [old, now].every((side) => !side || side.status === "skipped");
     return neverRan ? [] : [{ name, title: name, metric: "time", url: pages.get(name), base: old, head: now, kind }];
@@ -83,7 +85,7 @@ globalThis.Ratios = (() => {
       return { ratio: null, worse: 0, ...row, finding, tone, detail };
     });
     const size = (row) => (row.kind === "improved" ? -row.worse : row.worse);
-    return rows.sort((a, b) => ORDER.indexOf(a.kind) - ORDER.indexOf(b.kind) || size(b) - size(a) || 0);
+    return rows.sort((a, b) => ORDER.indexOf(a.kind) - ORDER.indexOf(b.kind) || a.secondary - b.secondary || size(b) - size(a) || 0);
   }
 
   return { between };
