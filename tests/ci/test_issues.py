@@ -71,4 +71,5 @@ def test_the_command_keeps_names_as_text_and_fails_when_it_cannot_tell(api, repo
     assert "issues: write" in done.stderr and "regressed" in done.stdout
     api.read_only = False
     repo.perftrack("changes", "--issues", env=job)
-    assert r"| \@team &lt;b&gt;\|\`x\` |" in api.issues[0]["body"] and len(api.issues) == 1
+    (issue,) = api.issues
+    assert r"| \@&ZeroWidthSpace;team &lt;b&gt;\|\`x\` |" in issue["body"]

@@ -137,7 +137,8 @@ def test_names_stay_text_in_the_terminal_and_in_markdown(folder):
     tokens = MarkdownIt().enable("table").parse((folder.path / "r.md").read_text())
     cells = [tokens[i + 2].children for i, token in enumerate(tokens) if token.type == "tr_open"]
     assert {child.type for cell in cells for child in cell} == {"text"}
-    assert set(names) < {"".join(child.content for child in cell) for cell in cells}
+    texts = ("".join(child.content for child in cell) for cell in cells)
+    assert set(names) < {text.replace("\u200b", "") for text in texts}
 
 
 def test_markdown_of_3000_changes_fits_a_comment(folder):
@@ -171,7 +172,7 @@ def test_the_headline_does_not_vouch_for_what_is_incomparable(folder):
     base = run(timed("x", 1), timed("y", 1))
     head = run(replace(timed("x", 5), version="2"), timed("y", 1))
     headline = diff(folder, base, head, "--json").json()["headline"]
-    assert headline == "No regression in 1 benchmark; 1 incomparable."
+    assert headline == "No regression in 1 benchmark; 1 incomparable, worst x (5.00×)."
 
 
 @pytest.mark.parametrize(

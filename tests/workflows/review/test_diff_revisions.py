@@ -151,7 +151,8 @@ def test_a_flip_between_two_states_raises_no_alarm(repo, share):
 def test_a_large_noisy_suite_gets_a_quiet_headline(repo):
     record(repo, **{f"k{i}": wavering([1] * 30, 0.03, seed=i) for i in range(200)})
     done = repo.perftrack("diff", "HEAD~1", "HEAD", "--check")
-    assert "No regression in 200 benchmarks." in done.stdout and len(done.stdout) < 1000
+    assert "No regression in 200 benchmarks (200 inconclusive)." in done.stdout
+    assert len(done.stdout) < 1000
 
 
 def test_commits_that_git_does_not_know_can_be_compared(repo):
