@@ -4,6 +4,7 @@ A metric names its method in `protocol`. A protocol that is not listed here, suc
 timing, has no least effect of its own, and the comparison's defaults apply.
 """
 
+import math
 from dataclasses import dataclass
 
 
@@ -52,6 +53,11 @@ _METHODS = {
     },
 }
 _DEFAULT = Method()
+
+
+def repeats_time(effect: float, time_effect: float) -> bool:
+    """Whether a wall time moved the same way as the time, and less than half as far again."""
+    return effect * time_effect > 0 and abs(effect) < abs(time_effect) + math.log(1.5)
 
 
 def method_of(protocol: str | None) -> Method:

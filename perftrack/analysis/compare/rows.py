@@ -26,7 +26,7 @@ from perftrack.analysis.history.series import Series
 from perftrack.analysis.noise import Noise, history_noise
 from perftrack.analysis.notes import Note, NoteKind, note
 from perftrack.config import matches
-from perftrack.methods import method_of
+from perftrack.methods import method_of, repeats_time
 from perftrack.model import BROKEN, COLD_SUFFIX, TIME, VENDOR_TIME, WALL_TIME, Metric, Result, Run
 from perftrack.store.points import entry_of
 from perftrack.units import conversion
@@ -34,7 +34,6 @@ from perftrack.units import conversion
 Names = Callable[[str], Sequence[str]]
 
 HISTORY_RUNS = 40
-_MORE_THAN_TIME = 1.5  # a wall time that moved this much further than the time gets its own line
 
 _ORDER = ("broken", "regressed", "missing", "notable", "improved", "fixed", "incomparable")
 _ORDER_OF_REST = ("removed", "added", "inconclusive", "unchanged")
@@ -161,11 +160,11 @@ def _is_redundant(row: Row, time: Row | None) -> bool:
         return False
     if row.verdict not in ("regressed", "improved") and not row.notable:
         return True
-    if row.metric != WALL_TIME or time is None or time.effect * row.effect <= 0:
+    if row.metric != WALL_TIME or time is None:
         return False
     if time.kind != row.kind and not (row.notable and time.verdict in ("regressed", "improved")):
         return False
-    return abs(row.effect) < abs(time.effect) + math.log(_MORE_THAN_TIME)
+    return repeats_time(row.effect, time.effect)
 
 
 def _line_up(base: Run, head: Run, barrier: Note | None) -> Iterator[Row]:

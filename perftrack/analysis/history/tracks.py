@@ -19,7 +19,7 @@ from perftrack.analysis.history.changes import Change, Trend, level_ratio
 from perftrack.analysis.history.series import Failure, History, Indices, Series
 from perftrack.analysis.history.steps import MINIMUM_STEP
 from perftrack.analysis.history.waivers import Resolution, Waivers, mute_of
-from perftrack.methods import method_of
+from perftrack.methods import method_of, repeats_time
 from perftrack.model import TIME, VENDOR_TIME
 from perftrack.triage import Mute
 
@@ -80,9 +80,9 @@ class Track:
         for trend in self.trends:
             later: list[Change] = []
             for change in reversed(trend.changes):
-                if change.refuted or self._repeats_refuted(change):
+                if change.refuted:
                     found[change] = Resolution("machine")
-                elif waived := self.waivers.resolution(change, trend):
+                elif waived := self.waivers.resolution(change, trend) or self._inherited(change):
                     found[change] = waived
                 elif any(_undoes(each, change, each not in found) for each in later):
                     found[change] = Resolution("undone")
@@ -127,14 +127,18 @@ class Track:
             for other in self.lead.changes
             if first < other.position and other.span.base < last
             if other.series.entry.unit == change.series.entry.unit
-            if 0 < change.effect / other.effect < 2
+            if repeats_time(change.effect, other.effect)
         )
         return next(alike, None)
 
-    def _repeats_refuted(self, change: Change) -> bool:
+    def _inherited(self, change: Change) -> Resolution | None:
+        """What closed the change in `time` closes its repeat, even one placed a point away."""
         original = self._original(change)
+        closed = self.lead.resolutions.get(original) if self.lead and original else None
         regressed = change.pair and change.pair.verdict == "regressed"
-        return bool(original and original.refuted and not regressed)
+        if not closed or closed.kind == "undone" or (closed.kind == "machine" and regressed):
+            return None
+        return closed
 
     @cached_property
     def shown(self) -> bool:

@@ -257,6 +257,17 @@ def test_each_metric_has_its_own_least_effect_and_people_see_only_what_is_news(r
         assert len(set(read(metrics="*")["metric"])) == 5
 
 
+def test_a_known_change_in_time_does_not_come_back_as_one_in_wall_time(repo):
+    commits = empty_commits(repo, 24)
+    for at, commit in enumerate(commits):
+        wall = 1.1 * (1.3 if at >= 11 else 1)  # a slow sample puts its step a commit early
+        store(repo, run(with_metrics("x", 1.12 if at >= 12 else 1, wall), commit=commit))
+    done = repo.perftrack("changes", "--check", status=1)
+    assert "1 open regression: x, " in done.stderr and "wall_time" not in done.output
+    toml(repo, f'[[known]]\ncommit = "{commits[12]}"\nreason = "r"')
+    assert states(repo, "--check") == [("x", commits[12], "known"), ("x", commits[11], "known")]
+
+
 def test_a_cached_build_equals_one_from_nothing(repo):
     levels = wavering([1] * 10 + [1.3] * 10 + [2] * 5)
     commits = record(repo, x=[*levels[:-1], None], y=[1] * 24 + [None])
