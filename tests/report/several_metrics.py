@@ -13,7 +13,7 @@ MIB = 2**20
 SLOWER, BOTH, STALLS, LEAKS, INEXACT, STEADY = (
     f"app/{name}" for name in ("slower", "both", "stalls", "leaks", "inexact", "steady")
 )
-CULPRIT = "parse<b>"
+CULPRIT = f"parse<b>{'_a_long_name' * 8}"
 BREAKS, SKIPPED = "io/breaks", "io/skipped"
 
 

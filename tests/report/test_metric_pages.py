@@ -72,7 +72,10 @@ def test_a_report_says_what_was_paired_and_leads_to_each_metric(tab):
     expect(hero).to_contain_text(f"{m.SLOWER} measured as a pair and the rest apart")
     expect(hero).to_contain_text(m.CULPRIT)
     expect(page.locator("#worst .flames span")).to_have_text(["main", m.CULPRIT])
-    assert not tab.overflows()
+    figure = page.locator("#worst .profile td").last
+    expect(figure).to_have_text(re.compile(r"\d µs$"))
+    card, cell = (each.bounding_box() for each in (page.locator("#worst"), figure))
+    assert cell["x"] + cell["width"] <= card["x"] + card["width"] and not tab.overflows()
 
     page.get_by_role("link", name=f"{m.LEAKS} [memory]").click()
     page.wait_for_url(re.compile("benchmarks/"))
