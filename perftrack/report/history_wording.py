@@ -32,7 +32,7 @@ def worst_of(moves: Sequence[Move], noun: str) -> str:
     track, change = min(moves, key=worst_first)
     title = wording.clip(wording.titled(track.name, track.metric), 90)
     worst = f"{title}, {change_size(change)} {place_of(change)}"
-    if change.pair and change.pair.ratio and change.pair.ratio != change.ratio:
+    if change.pair and change.pair.ratio and format_ratio(change.pair.ratio) != change_size(change):
         worst += f" by runs made apart, and {format_ratio(change.pair.ratio)} as a pair"
     return wording.count(len(moves), noun) + (": " if len(moves) == 1 else ", worst ") + worst
 

@@ -59,12 +59,13 @@ def change_notes(track: Track, change: Change) -> list[str]:
     resolution, pair = track.resolutions.get(change), change.pair
     size = format_ratio(pair.ratio) if pair and pair.ratio is not None else ""
     if resolution:
+        reason = resolution.reason + "." * (not resolution.reason.endswith((".", "!", "?")))
         notes.append(
             {
                 "undone": "A later change undid it.",
                 "accepted": "Accepted by a commit trailer.",
-                "known": f"Known: {resolution.reason}",
-                "muted": f"Muted: {resolution.reason}",
+                "known": f"Known: {reason}",
+                "muted": f"Muted: {reason}",
                 "machine": "The machine made it: as a pair, the commits "
                 + (f"differ by {size}." if size else "do not differ."),
             }[resolution.kind]

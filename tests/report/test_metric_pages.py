@@ -55,6 +55,17 @@ def test_the_terminal_and_the_feed_put_time_first_too(history):
     )
 
 
+def test_a_known_change_counts_once_and_its_reason_is_a_sentence(open_tab, history, tmp_path):
+    clone, commit = history.repo.clone(tmp_path / "clone"), history.hashes[m.MOVED_AT]
+    known = f'[[known]]\ncommit = "{commit}"\nbenchmarks = "{m.SLOWER}"\nreason = "it checks more"'
+    clone.write({"perftrack.toml": known})
+    clone.perftrack("dashboard", "--db", history.repo.path / ".perftrack/perftrack.db")
+    page = open_tab(f"{(clone.path / '.perftrack/dashboard').as_uri()}/").open("changes.html")
+    expect(page.locator(".moves .closed")).to_have_count(2)  # its time and its instructions
+    expect(page.locator("#triage")).to_contain_text("2 changes")
+    expect(page.locator("#changes")).to_contain_text("Known: it checks more. Measured as a pair")
+
+
 def test_the_heat_map_colours_a_growth_from_zero(open_tab, history):
     tab = open_tab(f"{(history.repo.path / '.perftrack/dashboard').as_uri()}/")
     tab.open("index.html?q=leaks+memory")

@@ -82,7 +82,7 @@ class Rules:
 
     @property
     def _readings(self) -> list[tuple[Mapping[str, float], Names]]:
-        """The checkout's limits and names; then those without the commits' edits, if they differ."""
+        """The checkout's limits and names; then those without the commits' edits, if any."""
         triage, limits = self.current.triage, self.current.limits
         alike = list(self.limits.items()) == list(limits.items())
         if alike and not (limits and self._earlier.renamed != triage.renamed):

@@ -50,13 +50,15 @@ def uses_of(
     names = {entry.name for entries in layouts for entry in entries}
     renames = Counter(old for name in names for old, _ in triage.renames_of(name))
     excluded = Counter(entry for each in stored for entry in view.exclusions_of(each.run))
-    known = Counter(
-        entry
+    closed = [
+        (entry, track.is_news(change))
         for track in tracks
         for trend in track.trends
         for change in trend.changes
         for entry in track.waivers.known_for(change, trend)
-    )
+    ]
+    # The changes that people are shown; but an entry that closes only a repeat is still in use.
+    known = Counter(e for e, shown in closed if shown) | Counter({e for e, _ in closed})
     current = set(map(triage.current_name, names))
     return [
         *(TriageUse(entry, renames[entry[0]]) for entry in triage.renamed.items()),
