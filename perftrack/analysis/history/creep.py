@@ -17,7 +17,13 @@ import numpy as np
 from perftrack.analysis.history.likelihood import normal_fit, normal_ramp, normal_split
 from perftrack.analysis.history.memo import Memo
 from perftrack.analysis.history.steps import Step, confidence_of
-from perftrack.analysis.noise import Floats, running_median, step_free_sigma, without_spikes
+from perftrack.analysis.noise import (
+    Floats,
+    running_median,
+    step_free_sigma,
+    without_flips,
+    without_spikes,
+)
 
 MINIMUM_CREEP = math.log(1.05)
 
@@ -177,11 +183,14 @@ def _one_ramp(window: Floats, sign: int) -> list[_Ramp]:
 
 
 def _beats(values: Floats, ramp: _Ramp, pieces: Sequence[Step]) -> bool:
-    """Whether the ramp explains the values better than the steps within it."""
+    """Whether the ramp explains the values better than the steps within it.
+
+    Flips between two states are taken out, since a few of them beside a step look like a slope.
+    """
     first, last = _margins(ramp, len(values))
     scale = math.ceil((last - first) / _WINDOW)
     ramped, stepped = (
-        normal_fit(_means((values - model)[first:last], scale))
+        normal_fit(_means(without_flips((values - model)[first:last], range(0)), scale))
         for model in (ramp.shape(len(values)), _staircase(pieces, len(values)))
     )
     return ramped - _OVER_A_STEP >= stepped - _STEP_PENALTY * max(len(pieces) - 1, 0)

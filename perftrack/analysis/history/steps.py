@@ -190,7 +190,8 @@ class _Fit:
         edge, shift = normal_split(values, edges)
         residual = values - shift * (np.arange(len(values)) >= edge)
         gain = normal_fit(residual) - normal_fit(values)
-        return gain < _PLAINLY_NOISE and looks_normal(values) and looks_normal(residual)
+        # Two states before a step and two after it can pass for normal values, but not their moves.
+        return gain < _PLAINLY_NOISE and all(map(looks_normal, (values, residual, np.diff(values))))
 
     def _search(self, place: int, half_width: int) -> _Split:
         """The best step near a place. It lies far enough from the others to be told from them."""

@@ -43,6 +43,18 @@ def test_a_step_after_a_creep_stays_a_step():
     assert step.before == pytest.approx(creep.after, abs=0.01)
 
 
+@pytest.mark.parametrize(("count", "steps", "seeds"), [(120, [60], 30), (700, [500, 590], 12)])
+def test_a_step_that_a_flip_mostly_hides_is_neither_missed_nor_a_creep(count, steps, seeds):
+    index = np.arange(count)
+    near = (index >= steps[0] - 6) & (index < steps[0] + 10)
+    for seed in range(seeds):
+        upper = np.cumsum(np.random.default_rng([seed, 1]).random(count) < 0.2) % 2
+        upper[near] = index[near] <= steps[0]
+        levels = 0.13 * upper + sum(0.2 * (index >= step) for step in steps)
+        found = changes(levels + noise(seed, count, 0.012))
+        assert (None, steps[0]) in [(change.start, change.index) for change in found]
+
+
 @pytest.mark.parametrize("wander", [0.002, 0.01, 0.02])
 def test_a_level_that_only_wanders_is_no_creep(wander):
     for seed in range(8):
