@@ -24,6 +24,7 @@ SECONDS_A_BENCHMARK = 14.0
 _KERNELS = 4  # that get counters, on each side of a benchmark
 _LEAST_SHARE = 0.05  # of all that moved, for a kernel to get counters
 _BRIEF_SECONDS = 0.005  # a command that uses less CPU has only printed its figures
+_TOO_SLOW = "No profile of compiled code: Valgrind ran out of time, and needs a smaller case."
 
 Wanted = Mapping[str, Collection[str]]
 """The metrics that regressed, by task."""
@@ -151,10 +152,7 @@ class _Profiler:
             if not isinstance(found, Failed):
                 self.profiles[task] |= Profile(counts=found, native_changed=native_changed)
             elif found.status == "timeout":
-                self._lacks(
-                    task,
-                    "No profile of compiled code: Valgrind needs a smaller case.",
-                )
+                self._lacks(task, _TOO_SLOW)
             else:
                 self._lacks(task, "No profile of compiled code: {}", found.message)
 

@@ -15,7 +15,7 @@ from perftrack.collect.worker import imports
 from perftrack.collect.worker.calls import cancel_tasks
 from perftrack.collect.worker.devices import Devices
 from perftrack.collect.worker.failures import failed
-from perftrack.collect.worker.instruments.instructions import count_calls
+from perftrack.collect.worker.instruments.instructions import ENOUGH_TO_PROFILE, count_calls
 from perftrack.collect.worker.measure import measure
 from perftrack.collect.worker.messages import (
     SLOW_STAGE,
@@ -164,7 +164,7 @@ class Handler:
 
 
 def _count_functions(workload: Workload) -> tuple[list[str], int]:
-    _, readings, calls = count_calls(workload)
+    _, readings, calls = count_calls(workload, ENOUGH_TO_PROFILE)
     return list(map(str, readings)), calls
 
 

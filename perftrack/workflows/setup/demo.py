@@ -22,7 +22,6 @@ from perftrack.workflows.project import Project
 from perftrack.workflows.review.diff import diff_runs
 
 SUITE_FOLDER = "kernels"
-_BUDGET_SECONDS = 5.0
 _HISTORY_PROCESSES = 2
 _NOTES_FILE = "NOTES.md"
 # Commits that change no code, as a subject and a line of notes. They show the machine's noise.
@@ -56,6 +55,8 @@ class Story:
     slowed: str
     """A GLOB for the one benchmark that the edit slows."""
     edit: Edit
+    budget: float
+    """Seconds for the pair's further rounds, which a shared CPU needs many of."""
     baselines: bool = False
     """Whether the history times the vendor's library too. On a GPU that takes long to load."""
 
@@ -65,6 +66,7 @@ STORIES: dict[Backend, Story] = {
     "cpu": Story(
         filters=("cpu/sparse/*", "cpu/gemm/fp32/256x*", "cpu/gemm/fp32/16x*", "cpu/stream/*"),
         slowed="cpu/sparse/*",
+        budget=40,
         baselines=True,
         edit=Edit(
             "Simplify the sparse kernel: one loop over the rows",
@@ -80,6 +82,7 @@ STORIES: dict[Backend, Story] = {
     "cuda": Story(
         filters=("cuda/ladder/*/[3-6]-*", "cuda/stream/*"),
         slowed="cuda/ladder/*/4-register-tiles",
+        budget=5,
         edit=Edit(
             "Unroll the register tile less, to shrink the code",
             "ladder/4_register_tiles.cu",
@@ -97,7 +100,7 @@ class Demo:
 
     @property
     def request(self) -> Request:
-        return Request(filters=self.story.filters, budget=_BUDGET_SECONDS)
+        return Request(filters=self.story.filters, budget=self.story.budget)
 
     def commit(self, edit: Edit) -> str:
         path = self.project.root / SUITE_FOLDER / edit.file

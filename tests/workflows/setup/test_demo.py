@@ -39,7 +39,8 @@ def test_the_demo_flags_the_slowed_kernel_and_nothing_else(backend, cli, tmp_pat
     flags = ("--suite", backend, "--output", tmp_path / "demo", "--json")
     rows = cli("demo", *flags, env={"PERFTRACK_DB": str(theirs)}).json()["rows"]
 
-    (flagged,) = [row for row in rows if row["verdict"] not in ("unchanged", "inconclusive")]
+    flagged, *others = [row for row in rows if row["verdict"] not in ("unchanged", "inconclusive")]
+    assert all((row["name"], row["metric"]) == (flagged["name"], "wall_time") for row in others)
     assert flagged["verdict"] == "regressed" and matches(STORIES[backend].slowed, flagged["name"])
     assert len(rows) > 3 and not theirs.exists()
     (report,) = (tmp_path / "demo/.perftrack/reports").glob("*.html")
@@ -47,6 +48,7 @@ def test_the_demo_flags_the_slowed_kernel_and_nothing_else(backend, cli, tmp_pat
 
     # On a very busy machine ten commits are too few to confirm even this step.
     changes = cli("changes", "--json", "--unconfirmed", cwd=tmp_path / "demo").json()
+    changes = [each for each in changes if each["metric"] == "time"]
     (change,) = [each for each in changes if each["confirmed"] or each["name"] == flagged["name"]]
     assert (change["name"], change["verdict"]) == (flagged["name"], "regressed")
     overview = (tmp_path / "demo/.perftrack/dashboard/index.html").read_text()

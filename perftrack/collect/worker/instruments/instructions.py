@@ -18,9 +18,11 @@ from perftrack.model import FIRST_CALL, INSTRUCTIONS, Metric
 FOLDER_VARIABLE = "_PERFTRACK_COUNTS"
 
 # In instructions.
-_WARMUP, _ENOUGH = 2e7, 5e7
+_ENOUGH = 5e7
+ENOUGH_TO_PROFILE = 2e6  # which needs no exact total, and has a time limit
 _LONG_CALL = 3e8  # whatever a first call loads is negligible beside this
-_MOST_CALLS = 100_000
+
+_MOST_CALLS, _WARMUP_SHARE = 100_000, 0.4
 
 Readings = tuple[Path, Path, Path]
 """Nothing ran between the first two, and the work between the last two."""
@@ -33,7 +35,7 @@ def measure(workload: Workload, _effort: Effort) -> dict[str, Metric]:
     return {INSTRUCTIONS: metric}
 
 
-def count_calls(workload: Workload) -> tuple[int, Readings, int]:
+def count_calls(workload: Workload, enough: float = _ENOUGH) -> tuple[int, Readings, int]:
     """The count of the first call; then the readings of later calls, and how many those were."""
     calls, folder = workload.calls, Path(os.environ[FOLDER_VARIABLE])
     for old in folder.glob("*.out"):
@@ -51,11 +53,11 @@ def count_calls(workload: Workload) -> tuple[int, Readings, int]:
         if first > _LONG_CALL and workload.case.warmup is not None:
             return first, readings, 1
         second = _difference(readings := read(1))
-        if second > _ENOUGH:
+        if second > enough:
             return first, readings, 1
         # Python specialises a function's bytecode during its first calls.
-        calls.seconds(min(100, max(1, round(_WARMUP / second))))
-        count = 1 if calls.has_reset else min(_MOST_CALLS, max(1, round(_ENOUGH / second)))
+        calls.seconds(min(100, max(1, round(_WARMUP_SHARE * enough / second))))
+        count = 1 if calls.has_reset else min(_MOST_CALLS, max(1, round(enough / second)))
         return first, read(count), count
 
 
