@@ -17,6 +17,7 @@ Move = TypeVar("Move", gpu.WorkMove, cpu.FunctionMove)
 _MOST_NOTES = 2  # of one profiler
 _LEAST_SHARE = 0.25  # of the largest growth, for a second note
 _LEAST_GROWTH = 0.01  # of a whole profile
+_MOST_EXCESS = 3  # times the slowdown, beyond which what a profile gained is mostly noise
 
 
 def profiles_of(row: Row) -> tuple[Profile, Profile] | None:
@@ -44,10 +45,7 @@ def _causes(row: Row, base: Profile, head: Profile) -> Iterator[Note]:
             )
         return
     device = list(_on_gpu(row, base, head))
-    python = [
-        note(NoteKind.FUNCTION_GREW, move=move)
-        for move in _leading(cpu.grown_functions(base, head), _whole(base.get("functions", ())))
-    ]
+    python = list(_in_python(row, base, head))
     counted = [
         note(NoteKind.COUNT_GREW, move=move)
         for move in _leading(cpu.grown_counts(base, head), _whole(base.get("counts", ())))
@@ -57,6 +55,16 @@ def _causes(row: Row, base: Profile, head: Profile) -> Iterator[Note]:
     else:
         yield from device or counted or python
         yield from python[:1] if counted and row.metric != INSTRUCTIONS else ()
+
+
+def _in_python(row: Row, base: Profile, head: Profile) -> Iterator[Note]:
+    """A profile's times are far noisier than a pair's, but its numbers of calls are exact."""
+    old, new = (_whole(side.get("functions", ())) for side in (base, head))
+    moves = cpu.grown_functions(base, head)
+    if row.ratio and new - old > _MOST_EXCESS * (row.ratio - 1) * old:
+        moves = [move for move in moves if move.more_calls]
+    for move in _leading(moves, old):
+        yield note(NoteKind.FUNCTION_GREW, move=move)
 
 
 def _on_gpu(row: Row, base: Profile, head: Profile) -> Iterator[Note]:

@@ -26,7 +26,7 @@ INTERVAL_MISS = 0.05
 # The rounds after which a pair is tested. The false alarm rate is divided equally among the tests.
 LOOKS = (6, 10, 16, 26, 40)
 TURN_LOOKS = (64, 100, 160)  # further ones, for sides that take turns
-_LEAST_TURNS = 8
+_LEAST_TURNS = 7
 
 # Between two runs on a GPU the clock drifts, which no number of processes in either can show.
 _GPU_APART_EFFECT = 0.015
@@ -138,7 +138,7 @@ def _weigh_turns(row: Row, base: Metric, head: Metric, limit: float | None) -> E
     )
     notes = (note(NoteKind.TOOK_TURNS, rounds=len(base.turns)), *row.notes)
     row = with_ratio(replace(row, base_result=old, head_result=new, notes=notes))
-    looks = len(LOOKS[2:] + TURN_LOOKS)
+    looks = len(LOOKS[1:] + TURN_LOOKS)
     return Evidence(
         row, base, head, estimate, None, row.method.least_effect or TURNS_EFFECT, limit, looks
     )

@@ -16,8 +16,8 @@ from perftrack.collect.worker.turns import SLICE_SECONDS, calls_a_slice
 from perftrack.model import TIME, WALL_TIME
 
 # The noise that is left belongs to the process, so rounds are short and many.
-_ROUND_SECONDS = {TIME: 0.15, WALL_TIME: 0.08}
-_CALLS_A_ROUND, _LONGEST_ROUND_SECONDS = 25, 0.6
+_ROUND_SECONDS = {TIME: 0.08, WALL_TIME: 0.05}
+_CALLS_A_ROUND, _LONGEST_ROUND_SECONDS = 15, 0.4
 _STRAY = 3  # times the median: a call that `time` leaves out, and `wall_time` counts
 
 

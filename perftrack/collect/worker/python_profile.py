@@ -8,10 +8,11 @@ import time
 import tracemalloc
 from collections import Counter, defaultdict
 from pathlib import Path
+from statistics import median_low
 from types import CodeType, FrameType
 from typing import Any
 
-from perftrack.collect.worker import timing
+from perftrack.collect.worker import threads, timing
 from perftrack.collect.worker.workload import Workload
 from perftrack.profiles import Allocation, CallEdge, Function, Profile
 
@@ -30,25 +31,36 @@ Key = tuple[str, str]
 
 
 def profile_calls(workload: Workload, roots: list[Path]) -> Profile:
-    """Load only adds time, so one of the fastest of several profiles counts."""
+    """The most typical of several profiles, since a preemption lands on any one function."""
     timing.warm_up(timing.CpuTimer(workload.calls), timing.BRIEF_WARMUP_SECONDS)
     profiles: list[Profile] = []
     end = time.perf_counter() + _MOST_SECONDS
     while len(profiles) < _REPEATS and (not profiles or time.perf_counter() < end):
         profiler, calls, start = cProfile.Profile(), 0, time.perf_counter()
+        waits, cpu = threads.waits(), time.thread_time()
         while not calls or time.perf_counter() - start < _REPEAT_SECONDS:
             workload.calls.reset()
             profiler.runcall(workload.run)
             workload.devices.synchronize()
             calls += 1
-        profiles.append(_summary(profiler.getstats(), calls, roots))
+        # Unless the calls waited, the time off the CPU was another process's.
+        busy = (time.thread_time() - cpu) / (time.perf_counter() - start)
+        share = 1 if threads.waits() > waits else min(1, busy)
+        profiles.append(_summary(profiler.getstats(), calls, share / calls, roots))
         workload.channel.beat()
-    ranked = sorted(profiles, key=lambda own: sum(f["own"] for f in own["functions"]))
-    return ranked[len(ranked) // 4]
+    return most_typical(profiles)
 
 
-def _summary(entries: list[Any], calls: int, roots: list[Path]) -> Profile:
-    """Built-in functions and comprehensions count as their caller's own time."""
+def most_typical(profiles: list[Profile]) -> Profile:
+    """The one nearest to each function's median time."""
+    owns = [{(f["file"], f["name"]): f["own"] for f in each["functions"]} for each in profiles]
+    usual = {key: median_low(own.get(key, 0) for own in owns) for key in set().union(*owns)}
+    distances = [sum(abs(own.get(key, 0) - usual[key]) for key in usual) for own in owns]
+    return profiles[distances.index(min(distances))]
+
+
+def _summary(entries: list[Any], calls: int, scale: float, roots: list[Path]) -> Profile:
+    """Built-in functions and comprehensions count as their caller's. Times are scaled."""
     functions: dict[Key, Function] = {}
     edges: dict[tuple[Key, Key], Counter[str]] = defaultdict(Counter)
     python = [entry for entry in entries if _is_measured(entry.code)]
@@ -56,17 +68,17 @@ def _summary(entries: list[Any], calls: int, roots: list[Path]) -> Profile:
         code, key = entry.code, _key(entry.code, roots)
         empty = Function(name=key[1], file=key[0], calls=0, own=0, total=0, builtins={})
         function = functions.setdefault(key, empty)
-        function["own"] += entry.inlinetime / calls
+        function["own"] += entry.inlinetime * scale
         if key[1] == code.co_qualname:
             function["calls"] += entry.callcount / calls
-            function["total"] += entry.totaltime / calls
+            function["total"] += entry.totaltime * scale
             function["lines"] = [code.co_firstlineno, max(n or 0 for _, _, n in code.co_lines())]
         for callee in entry.calls or ():
             if isinstance(callee.code, str):
                 name = callee.code.strip("<>").removeprefix("built-in method ")
-                function["own"] += callee.inlinetime / calls
+                function["own"] += callee.inlinetime * scale
                 function["builtins"][name] = (
-                    function["builtins"].get(name, 0) + callee.inlinetime / calls
+                    function["builtins"].get(name, 0) + callee.inlinetime * scale
                 )
     through = {entry.code: entry.calls or () for entry in entries if isinstance(entry.code, str)}
     for entry in python:
@@ -83,7 +95,7 @@ def _summary(entries: list[Any], calls: int, roots: list[Path]) -> Profile:
                 if _is_measured(each.code):
                     edge = edges[_key(entry.code, roots), _key(each.code, roots)]
                     edge.update(
-                        calls=share * each.callcount / calls, total=share * each.totaltime / calls
+                        calls=share * each.callcount / calls, total=share * each.totaltime * scale
                     )
     kept = sorted(functions, key=lambda key: -max(functions[key]["total"], functions[key]["own"]))
     index = {key: number for number, key in enumerate(kept[:_MOST_FUNCTIONS])}

@@ -31,8 +31,8 @@ from perftrack.workflows.review.rules import Rules
 Undecided = Callable[[Run, Run], Collection[MetricKey]]
 
 # By whether the run is quick. A large suite gets as long again as its first rounds took.
-_LEAST_BUDGET_SECONDS = {False: 60.0, True: 10.0}
-_CPU_ROUNDS = 4  # enough for the stored values; turns decide far sooner than more of these
+_LEAST_BUDGET_SECONDS = {False: 65.0, True: 10.0}
+_CPU_ROUNDS = 3  # enough for the stored values; turns decide far sooner than more of these
 
 
 def measure_against(

@@ -60,11 +60,11 @@ def test_further_rounds_go_to_the_undecided_within_the_budget(repo, tmp_path):
     done = repo.perftrack("run", "--against", "HEAD", "--check", "--json")
     assert verdicts(done)["steady"] == "unchanged"
     old, new = map(processes, stored(repo))
-    assert old == new and old["steady"] == 4 and old["noisy"] in LOOKS
+    assert old == new and old["steady"] == 3 and old["noisy"] in LOOKS
     assert not (repo.path / "product").exists()
 
     repo.perftrack("run", "--against", "HEAD", "--budget", 0)
-    assert processes(stored(repo)[-1]) == {"noisy": 4, "steady": 4}
+    assert processes(stored(repo)[-1]) == {"noisy": 3, "steady": 3}
 
 
 def test_a_side_that_does_not_build(repo):
