@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TypeVar
@@ -60,9 +61,9 @@ def _causes(row: Row, base: Profile, head: Profile) -> Iterator[Note]:
 def _in_python(row: Row, base: Profile, head: Profile) -> Iterator[Note]:
     """A profile's times are far noisier than a pair's, but its numbers of calls are exact."""
     old, new = (_whole(side.get("functions", ())) for side in (base, head))
-    moves = cpu.grown_functions(base, head)
-    if row.ratio and new - old > _MOST_EXCESS * (row.ratio - 1) * old:
-        moves = [move for move in moves if move.more_calls]
+    most = _MOST_EXCESS * ((row.ratio or math.inf) - 1) * old
+    grown = cpu.grown_functions(base, head)
+    moves = [move for move in grown if move.more_calls or max(move.growth, new - old) <= most]
     for move in _leading(moves, old):
         yield note(NoteKind.FUNCTION_GREW, move=move)
 

@@ -18,7 +18,6 @@ FALSE_ALARM_RATE = 0.008
 MINIMUM_EFFECT = 0.01
 CPU_APART_EFFECT = 0.05
 UNREPLICATED_EFFECT = 0.10
-TURNS_EFFECT = 0.02
 NOTABLE_EFFECT = 0.05
 CLEAR_EFFECT = 0.10
 INTERVAL_MISS = 0.05
@@ -27,6 +26,7 @@ INTERVAL_MISS = 0.05
 LOOKS = (6, 10, 16, 26, 40)
 TURN_LOOKS = (64, 100, 160)  # further ones, for sides that take turns
 _LEAST_TURNS = 7
+_TURNS_TOLERANCE = 0.02  # to rule out less takes a busy machine several minutes
 
 # Between two runs on a GPU the clock drifts, which no number of processes in either can show.
 _GPU_APART_EFFECT = 0.015
@@ -139,9 +139,8 @@ def _weigh_turns(row: Row, base: Metric, head: Metric, limit: float | None) -> E
     notes = (note(NoteKind.TOOK_TURNS, rounds=len(base.turns)), *row.notes)
     row = with_ratio(replace(row, base_result=old, head_result=new, notes=notes))
     looks = len(LOOKS[1:] + TURN_LOOKS)
-    return Evidence(
-        row, base, head, estimate, None, row.method.least_effect or TURNS_EFFECT, limit, looks
-    )
+    minimum = row.method.least_effect or MINIMUM_EFFECT
+    return Evidence(row, base, head, estimate, None, minimum, limit, looks, _TURNS_TOLERANCE)
 
 
 def judge(evidence: Evidence, chance: float) -> Row:
