@@ -24,7 +24,7 @@ def profile(calls=1, **own):
 )
 def test_a_function_is_named_only_if_it_fits_the_slowdown_or_is_called_more(head, named):
     old, new = (
-        run(replace(timed("k", seconds), details={"profile": own}))
+        run(replace(timed("k", seconds), details={"profile": own}), pair="p")
         for seconds, own in ((1.0, profile(parse=1.0)), (1.2, head))
     )
     (row,) = compare(old, new).rows

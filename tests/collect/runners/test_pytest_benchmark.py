@@ -65,7 +65,8 @@ def test_each_test_has_its_own_status(project):
     assert "too many" in found["bench/test_a.py::test_sum[2]"]["message"]
 
 
-def test_the_plugins_own_results_import_under_the_same_names(project, tmp_path):
+def test_the_plugins_own_results_import_under_the_same_names(project, tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)  # which turns the plugin off
     saved = tmp_path / "saved.json"
     flags = ["-o", "addopts=", "-k", "sum or pop", "--benchmark-max-time=0.01"]
     command = [sys.executable, "-m", "pytest", "bench/test_a.py", f"--benchmark-json={saved}"]
