@@ -5,6 +5,7 @@ from collections.abc import Callable
 from operator import itemgetter
 from typing import cast, get_args
 
+from perftrack import limits
 from perftrack.collect.formats.parsing.builders import ResultBuilder, RunBuilder, commit_hash
 from perftrack.collect.formats.parsing.delimited import is_blank
 from perftrack.collect.formats.parsing.numbers import (
@@ -24,7 +25,6 @@ from perftrack.collect.formats.parsing.table_columns import (
 from perftrack.collect.formats.parsing.table_layout import TableFinder, TableLayout
 from perftrack.document import COMMIT
 from perftrack.errors import PerftrackError
-from perftrack.limits import MAX_RESULTS
 from perftrack.model import UNKNOWN_TESTBED, Run, Status, Testbed
 from perftrack.units import Better, parse_unit
 
@@ -92,8 +92,8 @@ class _Runs:
         if (results := self.builders.get((commit, testbed))) is None:
             if commit and not COMMIT.fullmatch(commit):
                 raise PerftrackError(f"{commit[:60]!r} is not a commit")
-            if len(self.builders) >= MAX_RESULTS:
-                raise PerftrackError(f"there are more than the limit of {MAX_RESULTS:,} commits")
+            if len(self.builders) >= (most := limits.MAX_RESULTS):
+                raise PerftrackError(f"there are more than the limit of {most:,} commits")
             results = self.builders[commit, testbed] = RunBuilder(self.source)
         return results
 

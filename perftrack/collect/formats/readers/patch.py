@@ -7,13 +7,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 from typing import IO
 
+from perftrack import limits
 from perftrack.collect.formats.detection import UnknownFormat, read_source
 from perftrack.collect.formats.parsing.builders import commit_hash
 from perftrack.collect.formats.parsing.hunks import Hunk, read_hunks
 from perftrack.collect.formats.parsing.mail import first_file
 from perftrack.collect.formats.parsing.source import Source
 from perftrack.errors import PerftrackError
-from perftrack.limits import MAX_RESULTS, too_many_results
 from perftrack.model import Result, Run
 
 _DEPLOYED = re.compile(r"deploying docs \([\w./-]{1,100}@([0-9a-f]{7,64})\)")
@@ -96,8 +96,8 @@ def _read_page(
             results = _read_side(copy, path, patch)
             side.pages[path] = _named(results, _page(path), "\n".join(kept), side)
             side.count += len(results)
-            if side.count > MAX_RESULTS:
-                raise too_many_results()
+            if side.count > limits.MAX_RESULTS:
+                raise limits.too_many_results()
 
 
 def _read_side(copy: IO[bytes], path: str, patch: Source) -> list[Result]:
