@@ -13,11 +13,15 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: .venv/demo.stamp
 	$(BIN)/perftrack demo
 
-# One more process than two cores, since many tests wait: for a timer, a lock or a server.
+# The demo judges real timings, so it gets one of two cores, beside tests that need only the other.
+# The rest get one more process than two cores, since many wait: for a timer, a lock or a server.
+QUIET := tests/workflows/setup/test_demo.py tests/analysis tests/collect/formats
+PYTEST := PERFTRACK_REQUIRE_SERVICES=1 $(BIN)/pytest --dist loadfile --no-loadscope-reorder
+
 test: .venv/dev.stamp
 	tests/fetch_services.sh
-	PERFTRACK_REQUIRE_SERVICES=1 $(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder -m 'not alone'
-	$(BIN)/pytest -m alone
+	$(PYTEST) -n 2 $(QUIET)
+	$(PYTEST) -n 3 $(addprefix --ignore=,$(QUIET))
 
 lint: .venv/dev.stamp
 	$(BIN)/ruff check .

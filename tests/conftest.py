@@ -17,15 +17,7 @@ from hypothesis import HealthCheck, settings
 from tests.forked import Finished, Forked
 
 ROOT = Path(__file__).resolve().parent.parent
-_SLOWEST = (
-    "faults",
-    "report",
-    "measure",
-    "ci",
-    "test_fuzz.py",
-    "kernels",
-    "workflows",
-)
+_SLOWEST = ("test_demo.py", "faults", "report", "measure", "ci", "kernels", "workflows")
 _FIRST_ENV = dict(os.environ)
 
 settings.register_profile(

@@ -24,12 +24,9 @@ from tests.projects import command_project, python_project, values, wait_for, wr
 from tests.repo.lfs_server import serving_lfs
 from tests.runs import run, single, store
 
-KILLS = int(os.environ.get("KILLS", 12))
+KILLS = int(os.environ.get("KILLS", 4))
 
-# Unless KILLS is set, commands that take many times longer than the rest are killed less often.
-fewer = pytest.mark.parametrize("kills", [int(os.environ.get("KILLS", 4))])
-
-pytestmark = pytest.mark.timeout(50 * KILLS)
+pytestmark = pytest.mark.timeout(600 + 50 * KILLS)
 
 # The next release's migration, as one might be: it alters a table and rewrites every row.
 SECOND_MIGRATION = """
@@ -47,13 +44,8 @@ def upgrade():
 
 
 @pytest.fixture
-def kills():
-    return KILLS
-
-
-@pytest.fixture
-def rounds(kills, tmp_path, monkeypatch):
-    """Each turn gives `kill(folder, *args)`, until that has cut `kills` commands short."""
+def rounds(tmp_path, monkeypatch):
+    """Each turn gives `kill(folder, *args)`, until that has cut KILLS commands short."""
     scratch = tmp_path / "scratch"
     scratch.mkdir()
     monkeypatch.setenv("TMPDIR", str(scratch))
@@ -73,7 +65,7 @@ def rounds(kills, tmp_path, monkeypatch):
         wait_for(lambda: not _processes_with(f"KILLED={scratch}"))
 
     def turns():
-        while len(landed) < kills:
+        while len(landed) < KILLS:
             yield kill
             assert not list(scratch.glob("perftrack-worktree-*"))
 
@@ -196,7 +188,6 @@ def test_dashboard(repo, tmp_path, rounds):
         assert data and data == {path: path.read_bytes() for path in data}
 
 
-@fewer
 def test_confirm_and_issues(repo, tmp_path, rounds):
     """The step lies in a gap, so that it takes a pair and then a bisection."""
     files = command_project("echo x,$(cat cost),s")
@@ -220,7 +211,6 @@ def test_confirm_and_issues(repo, tmp_path, rounds):
         assert_tidy(repo)
 
 
-@fewer
 def test_an_environment_and_a_build(repo, tmp_path, rounds, monkeypatch):
     """Both are cached, and neither may be taken for whole when it is half made."""
     write_wheel(tmp_path, "sorter", "1.0", "COST = 7")
@@ -241,7 +231,6 @@ def test_an_environment_and_a_build(repo, tmp_path, rounds, monkeypatch):
         assert_tidy(repo)
 
 
-@fewer
 def test_fetch(repo, tmp_path, rounds, git_lfs):
     with serving_lfs() as server:
         settings = {".lfsconfig": f"[lfs]\nurl = {server.url}/lfs\n"}

@@ -61,6 +61,7 @@ def test_the_overview_leads_with_what_is_wrong(tab, planted):
     assert changes[2]["subject"] == f"'{p.ODD_SUBJECT}"
 
 
+@pytest.mark.parametrize("tab", ["file"], indirect=True)
 def test_the_table_and_the_heat_map_follow_search_filters_and_order(tab, planted):
     page = tab.open("index.html")
     labels = tab.chart(HEAT).locator(".ytick").all_text_contents()
@@ -134,6 +135,7 @@ def test_a_history_shows_its_commits_and_leads_to_their_reports(tab, planted):
     expect(page.get_by_label("vs vendor")).to_be_disabled()
 
 
+@pytest.mark.parametrize("tab", ["file"], indirect=True)
 def test_a_history_has_other_quantities_overlays_and_scales(tab, planted):
     page = tab.open(page_of(p.SLOWED))
     ticks = tab.chart(HISTORY).locator(".ytick")

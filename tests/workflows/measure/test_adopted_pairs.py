@@ -21,7 +21,8 @@ SUITES = {
 def test_a_regression_is_found_and_explained(repo, name):
     repo.commit(SUITES[name] | {"src/shop/__init__.py": CODE.format(100)})
     repo.commit({"src/shop/__init__.py": CODE.format(20_000)})
-    done = repo.perftrack("run", "--against", "HEAD~1", "--quick", "--check", "--json", status=1)
+    flags = ("--quick", "--budget", 1, "--check", "--json")  # enough for a round of turns
+    done = repo.perftrack("run", "--against", "HEAD~1", *flags, status=1)
     row = rows(done)[name]
     assert row["verdict"] == "regressed"
     assert "src/shop/__init__.py" in " ".join(row["notes"])

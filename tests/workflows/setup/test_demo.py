@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from perftrack.collect.worker import functions
@@ -36,12 +38,16 @@ def test_the_cuda_edit_pushes_the_sums_out_of_registers(tmp_path):
     assert before.spill_bytes == 0 < after.spill_bytes
 
 
-@pytest.mark.alone
 @pytest.mark.parametrize("backend", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def test_the_demo_flags_the_slowed_kernel_and_nothing_else(backend, cli, tmp_path):
     theirs = tmp_path / "team.db"
     flags = ("--suite", backend, "--output", tmp_path / "demo", "--json")
-    rows = cli("demo", *flags, env={"PERFTRACK_DB": str(theirs)}).json()["rows"]
+    # `make check-wheel` runs it at full length.
+    brief = {backend: replace(STORIES[backend], budget=0, processes=2, baselines=False)}
+    constants = {"perftrack.workflows.setup.demo.STORIES": brief}
+    rows = cli("demo", *flags, env={"PERFTRACK_DB": str(theirs)}, constants=constants).json()[
+        "rows"
+    ]
 
     flagged, *others = [row for row in rows if row["verdict"] not in ("unchanged", "inconclusive")]
     assert all((row["name"], row["metric"]) == (flagged["name"], "wall_time") for row in others)
