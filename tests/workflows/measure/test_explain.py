@@ -137,11 +137,15 @@ def test_bisect_explains_its_culprit(slower_c, valgrind):
     )
 
 
-def test_a_profiler_that_fails_costs_one_line_and_not_the_verdict(slower_c, tmp_path, monkeypatch):
-    (tmp_path / "valgrind").write_text("#!/bin/sh\nexit 3\n")
+@pytest.mark.parametrize("script", ["exit 3", "sleep 999"])
+def test_a_profiler_that_fails_or_is_stuck_costs_one_line_and_not_the_verdict(
+    slower_c, tmp_path, monkeypatch, script
+):
+    (tmp_path / "valgrind").write_text(f"#!/bin/sh\n{script}\n")
     (tmp_path / "valgrind").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
-    (row,) = rows(slower_c.perftrack(*PAIR, "--check", status=1)).values()
+    patience = {"perftrack.collect.profilers.choice.SECONDS_A_BENCHMARK": 2}
+    (row,) = rows(slower_c.perftrack(*PAIR, "--check", status=1, constants=patience)).values()
     assert [note for note in row["notes"] if "No profile" in note] == [row["notes"][-1]]
     assert not any(run.partial for run in stored(slower_c))
 
