@@ -1,17 +1,27 @@
 """What stored pairs say of the regressions in a history, and which pair is still lacking.
 
 A history is measured over weeks, so a step in it may be the machine's. Both sides of a pair meet
-the same machine. A pair can therefore confirm a step, move it to the right commit, or refute it.
+the same machine. A pair can therefore confirm a step, move it to the right commit, refute it, or
+show one that the history is too noisy to prove.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from math import exp
 
 import numpy as np
 
-from perftrack.analysis.history.changes import Change, Doubt, PairVerdict, Trend, is_count
+from perftrack.analysis.compare.verdict import FALSE_ALARM_RATE
+from perftrack.analysis.history.changes import (
+    Change,
+    Doubt,
+    PairVerdict,
+    Trend,
+    is_count,
+    least_step,
+)
 from perftrack.analysis.history.series import Series, Span
 from perftrack.analysis.noise import running_median, step_free_sigma
 from perftrack.methods import method_of
@@ -26,6 +36,7 @@ _NEIGHBOURHOOD = 75
 
 _LEAST_SHARE = 0.25  # of a step, for a pair elsewhere to claim it
 _CLEAR_SIGMAS = 5.0
+_FAINT_SIGMAS = 2.0  # of a step that only a pair can prove
 
 
 def with_pairs(trend: Trend, pairs: Mapping[Span, list[tuple[int, int]]], judge: Judge) -> Trend:
@@ -43,6 +54,13 @@ def with_pairs(trend: Trend, pairs: Mapping[Span, list[tuple[int, int]]], judge:
             if (verdict := next(filter(None, (judge(s, series) for s in sources[::-1])), None))
         }
 
+    for faint in _faint_steps(series) if pairs else ():
+        if all(faint.start > c.index + _NEAR or faint.index < c.start - _NEAR for c in changes):
+            pair = faint.span in pairs and verdicts_within(faint.start, faint.index).get(faint.span)
+            if pair and pair.verdict == "regressed" and _claims(pair, faint):
+                changes.append(faint)
+    changes.sort(key=lambda change: change.index)
+
     for number, change in enumerate(changes):
         if change.verdict == "regressed":
             others = [other for other in changes if other is not change and not other.gradual]
@@ -58,15 +76,36 @@ def with_pairs(trend: Trend, pairs: Mapping[Span, list[tuple[int, int]]], judge:
     return replace(trend, changes=tuple(changes))
 
 
+def _faint_steps(series: Series) -> list[Change]:
+    """Wherever the median of the next points is worse than that of the last, largest first."""
+    if len(series.values) < 2 or series.values.min() <= 0:
+        return []
+    logs = np.log(series.values)
+    edges = np.arange(1, len(logs))
+    before, after = (
+        np.median(logs.take(edges[:, None] + np.arange(*side), mode="clip"), axis=1)
+        for side in ((-_NEAR, 0), (0, _NEAR))
+    )
+    worse = (after - before) * (1 if series.entry.better == "lower" else -1)
+    least = max(least_step(method_of(series.entry.protocol)), _FAINT_SIGMAS * step_free_sigma(logs))
+    return [
+        Change(series, at, at + 1, exp(before[at]), exp(after[at]), 1 - FALSE_ALARM_RATE, True)
+        for at in sorted(np.flatnonzero(worse >= least).tolist(), key=lambda at: -worse[at])
+    ]
+
+
+def _claims(pair: PairVerdict, change: Change) -> bool:
+    return pair.effect >= _LEAST_SHARE * min(change.effect, 1)
+
+
 def _checked_step(
     change: Change, verdicts: Mapping[Span, PairVerdict], first: int, last: int
 ) -> Change:
     positions, own = change.series.positions, change.span
-    least = _LEAST_SHARE * min(change.effect, 1)
     slower = [
         span
         for span, pair in verdicts.items()
-        if pair.verdict == "regressed" and (span == own or pair.effect >= least)
+        if pair.verdict == "regressed" and (span == own or _claims(pair, change))
     ]
     if slower:
         span = min(slower, key=lambda s: (s.head - s.base, abs(s.head - own.head)))

@@ -208,6 +208,27 @@ def test_a_pair_moves_a_step_that_a_spike_had_misplaced(repo):
     assert states(repo) == [("x", commits[15], "open")]
 
 
+@pytest.mark.parametrize(
+    "times",
+    [
+        [227, 251, 276, 617, 394, 246, 888, 1359, 835, 908],
+        [282, 220, 218, 371, 531, 225, 710, 726, 884, 799],
+    ],
+)
+def test_a_pair_proves_a_step_in_a_history_too_noisy_to_show_it(repo, times):
+    commits = record(repo, x=times)
+    store(repo, *pair(commits, 5, 6, 240, 240), *pair(commits, 1, 2, 240, 250))
+    assert states(repo) == []
+    store(repo, *pair(commits, 5, 6, 240, 780))
+    assert states(repo) == [("x", commits[6], "open")]
+
+
+def test_a_slower_pair_that_the_next_commit_undid_is_no_step(repo):
+    commits = record(repo, x=wavering([1] * 10 + [1.3] + [1] * 9))
+    store(repo, *pair(commits, 9, 10, 1, 1.3))
+    assert states(repo) == []
+
+
 def with_metrics(name, time, wall=None, memory=0, error=0):
     metrics = {
         "time": Metric("s", "lower", time),

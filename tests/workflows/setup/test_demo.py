@@ -43,7 +43,7 @@ def test_the_demo_flags_the_slowed_kernel_and_nothing_else(backend, cli, tmp_pat
     theirs = tmp_path / "team.db"
     flags = ("--suite", backend, "--output", tmp_path / "demo", "--json")
     # `make check-wheel` runs it at full length.
-    brief = {backend: replace(STORIES[backend], budget=0, processes=2, baselines=False)}
+    brief = {backend: replace(STORIES[backend], budget=10, processes=2, baselines=False)}
     constants = {"perftrack.workflows.setup.demo.STORIES": brief}
     rows = cli("demo", *flags, env={"PERFTRACK_DB": str(theirs)}, constants=constants).json()[
         "rows"
@@ -57,10 +57,8 @@ def test_the_demo_flags_the_slowed_kernel_and_nothing_else(backend, cli, tmp_pat
     (report,) = (tmp_path / "demo/.perftrack/reports").glob("*.html")
     assert STORIES[backend].edit.subject in report.read_text()
 
-    # On a very busy machine ten commits are too few to confirm even this step.
-    changes = cli("changes", "--json", "--unconfirmed", cwd=tmp_path / "demo").json()
-    changes = [each for each in changes if each["metric"] == "time"]
-    (change,) = [each for each in changes if each["confirmed"] or each["name"] == flagged["name"]]
+    changes = cli("changes", "--json", cwd=tmp_path / "demo").json()
+    (change,) = [each for each in changes if each["metric"] == "time"]
     assert (change["name"], change["verdict"]) == (flagged["name"], "regressed")
     overview = (tmp_path / "demo/.perftrack/dashboard/index.html").read_text()
     headline = overview.partition("<h1>")[2].partition("</h1>")[0]
