@@ -9,6 +9,7 @@ from perftrack.report.symbols import few, short_name
 from perftrack.units import format_value
 
 _COUNTERS_A_NOTE = 3
+_LEAST_SHARE = 0.1  # of the growth, that copies must take for their bytes to be told
 
 
 def amount(value: float) -> str:
@@ -68,7 +69,10 @@ def gpu_work_grew(move: WorkMove) -> str:
     facts = [figures("seconds", seconds)]
     if move.base and total(move.base, "launches") != total(move.head, "launches"):
         facts.append(f"launches {figures('launches', amount)}")
-    if total(move.base, "bytes") != total(move.head, "bytes"):
+    copies = [work for work in move.head if "bytes" in work]
+    if total(copies, "seconds") > _LEAST_SHARE * move.growth and (
+        total(move.base, "bytes") != total(copies, "bytes")
+    ):
         facts.append(f"bytes moved {figures('bytes', size)}")
     worse = [counter for counter in move.counters if counter.is_worse][:_COUNTERS_A_NOTE]
     facts += ["{} {} → {}".format(*counter_cells(counter)) for counter in worse]
@@ -80,7 +84,7 @@ def gpu_work_grew(move: WorkMove) -> str:
 def host_waits(waits: Sequence[float], gaps: Sequence[float]) -> str:
     idle = " → ".join(map(seconds, gaps))
     number = " → ".join(map(amount, waits))
-    return f"The host now waits for the GPU: waits a call {number}; idle gaps {idle}."
+    return f"The host now waits for the GPU: waits a call {number}; idle gaps in the trace {idle}."
 
 
 def place(item: Function | Allocation) -> str:

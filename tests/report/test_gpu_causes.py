@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.runs import run, timed, write
@@ -46,7 +47,17 @@ def test_the_slowed_kernel_is_named_with_the_counter_that_moved(folder, open_tab
 def test_a_new_wait_for_the_gpu_is_the_cause_when_no_kernel_slowed(folder):
     works = [kernel("softmax", 3)]
     notes, _ = compared(folder, works, works, waits=1, gaps=40e-6)
-    assert notes == ["The host now waits for the GPU: waits a call 0 → 1; idle gaps 0 → 40 µs."]
+    assert notes == [
+        "The host now waits for the GPU: waits a call 0 → 1; idle gaps in the trace 0 → 40 µs."
+    ]
+
+
+@pytest.mark.parametrize(("microseconds", "told"), [(1, False), (30, True)])
+def test_bytes_are_told_only_of_a_copy_that_matters(folder, microseconds, told):
+    copy = {"name": "copy device to host", "seconds": microseconds * 1e-6, "bytes": 2**20}
+    base = [kernel("scale", 40)]
+    notes, _ = compared(folder, base, [*base, kernel("sort", 50), copy])
+    assert ("bytes moved 0 B → 1 MiB" in notes[0]) == told
 
 
 def test_a_long_cause_is_cut_between_its_figures(folder, open_tab):

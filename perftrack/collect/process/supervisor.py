@@ -91,12 +91,9 @@ class Worker:
     def reply(self, timeout: float, deadline: float = math.inf) -> Any:
         """`timeout` is for each stage that the worker announces, not for them all."""
         patience = timeout if self._booted else _START_SECONDS
-        while isinstance(
-            message := self._receive(min(patience, deadline - time.monotonic())), Stage
-        ):
+        while isinstance(message := self._receive(patience, deadline), Stage):
             self.stage, patience = message, timeout * message.patience
-            if time.monotonic() > deadline:
-                raise self._lost("timeout", "the time for it has run out")
+            self._keep_to(deadline)
         self._booted = True
         if message.last:
             self.close()
@@ -126,13 +123,18 @@ class Worker:
         self._child.close()
         self._connection.close()
 
-    def _receive(self, seconds: float) -> Stage | Reply:
+    def _keep_to(self, deadline: float) -> None:
+        if time.monotonic() > deadline:
+            raise self._lost("timeout", "the time for it has run out")
+
+    def _receive(self, seconds: float, deadline: float) -> Stage | Reply:
         # Counting polls, not the clock, keeps a suspended perftrack from blaming its worker.
         waited = 0.0
         while not self._connection.poll(_POLL_SECONDS):
             if self._child.process.poll() is not None:
                 raise self._died()
             self._child.bound_output()
+            self._keep_to(deadline)
             if (waited := waited + _POLL_SECONDS) >= seconds:
                 raise self._hung(seconds)
         try:

@@ -71,5 +71,6 @@ def test_the_line_says_how_to_get_counters(reason_with, script, remedy):
 
 
 def test_one_that_is_stuck_is_ended_at_the_deadline(reason_with, tmp_path):
-    assert "check that it can profile" in reason_with("sleep 999 & echo $! > pid; wait", seconds=2)
+    reason = reason_with("sleep 999 & echo $! > pid; wait", seconds=2)
+    assert "(the time for it has run out); check that it can profile" in reason
     wait_for(lambda: not is_running(int((tmp_path / "pid").read_text())))
