@@ -69,10 +69,9 @@ def gpu_work_grew(move: WorkMove) -> str:
     facts = [figures("seconds", seconds)]
     if move.base and total(move.base, "launches") != total(move.head, "launches"):
         facts.append(f"launches {figures('launches', amount)}")
-    copies = [work for work in move.head if "bytes" in work]
-    if total(copies, "seconds") > _LEAST_SHARE * move.growth and (
-        total(move.base, "bytes") != total(copies, "bytes")
-    ):
+    copying = total([work for work in move.head if "bytes" in work], "seconds")
+    bytes_differ = total(move.base, "bytes") != total(move.head, "bytes")
+    if bytes_differ and copying > _LEAST_SHARE * move.growth:
         facts.append(f"bytes moved {figures('bytes', size)}")
     worse = [counter for counter in move.counters if counter.is_worse][:_COUNTERS_A_NOTE]
     facts += ["{} {} → {}".format(*counter_cells(counter)) for counter in worse]

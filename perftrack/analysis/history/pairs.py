@@ -45,20 +45,24 @@ def with_pairs(trend: Trend, pairs: Mapping[Span, list[tuple[int, int]]], judge:
     if is_count(method_of(series.entry.protocol)):
         return trend
 
+    def verdict_of(span: Span) -> PairVerdict | None:
+        return next(filter(None, (judge(each, series) for each in pairs.get(span, [])[::-1])), None)
+
     def verdicts_within(first: int, last: int) -> dict[Span, PairVerdict]:
         low, high = series.positions[[first, last]]
         return {
             span: verdict
-            for span, sources in pairs.items()
+            for span in pairs
             if low <= span.base and span.head <= high
-            if (verdict := next(filter(None, (judge(s, series) for s in sources[::-1])), None))
+            if (verdict := verdict_of(span))
         }
 
     for faint in _faint_steps(series) if pairs else ():
-        if all(faint.start > c.index + _NEAR or faint.index < c.start - _NEAR for c in changes):
-            pair = faint.span in pairs and verdicts_within(faint.start, faint.index).get(faint.span)
-            if pair and pair.verdict == "regressed" and _claims(pair, faint):
-                changes.append(faint)
+        if any(faint.start <= c.index + _NEAR and faint.index >= c.start - _NEAR for c in changes):
+            continue
+        pair = verdict_of(faint.span)
+        if pair and pair.verdict == "regressed" and _claims(pair, faint):
+            changes.append(faint)
     changes.sort(key=lambda change: change.index)
 
     for number, change in enumerate(changes):
@@ -81,11 +85,9 @@ def _faint_steps(series: Series) -> list[Change]:
     if len(series.values) < 2 or series.values.min() <= 0:
         return []
     logs = np.log(series.values)
-    edges = np.arange(1, len(logs))
-    before, after = (
-        np.median(logs.take(edges[:, None] + np.arange(*side), mode="clip"), axis=1)
-        for side in ((-_NEAR, 0), (0, _NEAR))
-    )
+    smooth, starts = running_median(logs, 5), np.arange(len(logs) - 1)
+    # The middles of the five points up to a start, and of the five after it.
+    before, after = smooth.take(starts - 2, mode="clip"), smooth.take(starts + 3, mode="clip")
     worse = (after - before) * (1 if series.entry.better == "lower" else -1)
     least = max(least_step(method_of(series.entry.protocol)), _FAINT_SIGMAS * step_free_sigma(logs))
     return [
