@@ -11,14 +11,16 @@ from collections import Counter
 from itertools import combinations
 from pathlib import Path
 
+from paired_cpu import busy_neighbours
 from scratch_repository import Scratch, describe, scratch
 
 PARTS = ("unchanged", "changed")
 RESOLUTION = 50e-9
 
 
-def timings_alone(repository: Scratch, number: int) -> Path:
-    (document,), seconds = repository.perftrack("run", "--suite", "cuda")
+def timings_alone(repository: Scratch, number: int, busy: int) -> Path:
+    with busy_neighbours(0 if number % 2 else busy):
+        (document,), seconds = repository.perftrack("run", "--suite", "cuda")
     statuses = Counter(result["status"] for result in document["results"])
     print(f"run {number}: {dict(statuses)} in {seconds:.0f} s", flush=True)
     for result in document["results"]:
@@ -28,9 +30,9 @@ def timings_alone(repository: Scratch, number: int) -> Path:
     return path
 
 
-def unchanged_is_silent(runs: int, keep: Path | None) -> bool:
+def unchanged_is_silent(runs: int, busy: int, keep: Path | None) -> bool:
     with scratch() as repository:
-        files = [timings_alone(repository, number) for number in range(1, runs + 1)]
+        files = [timings_alone(repository, number, busy) for number in range(1, runs + 1)]
         repository.export(keep, "apart")
         diffs = [repository.perftrack("diff", *map(str, two))[0] for two in combinations(files, 2)]
     flagged = [[r for r in d["rows"] if r["verdict"] in ("regressed", "improved")] for d in diffs]
@@ -69,9 +71,10 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=PARTS)
     parser.add_argument("--runs", type=int, default=5, help="of the whole suite")
+    parser.add_argument("--busy", type=int, default=0, help="processes beside every second run")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="for the stored runs")
     args = parser.parse_args()
-    silent = args.only == "changed" or unchanged_is_silent(args.runs, args.keep)
+    silent = args.only == "changed" or unchanged_is_silent(args.runs, args.busy, args.keep)
     found = args.only == "unchanged" or changes_are_found()
     return int(not (silent and found))
 
