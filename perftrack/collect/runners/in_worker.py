@@ -74,6 +74,7 @@ class WorkerRunner(Runner):
     may_use_up_inputs = True
     restoring_inputs = "restore the input with Case(reset=...)"
     _counts: TemporaryDirectory[str] | None = None
+    _described = False
 
     @abstractmethod
     def find_files(self) -> list[Path]: ...
@@ -200,9 +201,12 @@ class WorkerRunner(Runner):
             self.session.worker.pause()
 
     def end_round(self) -> None:
-        if self.session.alive and self.tasks and not self.environment:
+        if self.session.alive and self.tasks and not self._described:
             with suppress(WorkerLost):
                 self.environment = self.session.ask(DescribeEnvironment())
+                # An inspection has not loaded the libraries of the baselines.
+                timed = any(known.seconds for known in self.known.values())
+                self._described = timed or not self.settings.baselines
         self.session.close(orderly=True)
         self.session.begin = replace(self.session.begin, watch_modules=False)
 

@@ -246,3 +246,22 @@ def test_memory_jax_other_streams_and_resets(make_repo):
         "with_reset": "cuda-graph",
     }
     assert found["a/side_stream"]["metrics"]["time"]["value"] > 1e-4
+
+
+def test_a_library_that_only_a_baseline_loads_is_recorded(repo):
+    source = """
+        import sys, types, cupy
+
+        @perftrack.benchmark
+        def beside_a_vendor():
+            x = cupy.ones(1024)
+
+            def ways():
+                sys.modules["numba"] = types.SimpleNamespace(__version__="9.9")
+                return {"vendor": lambda: x + 1}
+
+            return quick(lambda: x + 1, baselines=ways, device="cuda")
+    """
+    repo.commit(python_project(source))
+    (document,) = repo.perftrack("run", "--processes", 1, "--baselines", "--json").json()
+    assert document["environment"]["libraries"]["numba"] == "9.9"
