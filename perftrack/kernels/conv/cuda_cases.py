@@ -92,4 +92,5 @@ def conv_case(
         elements=shape.elements,
         precision=precision,
         config=planned[-1].choose(config),
+        halves=bool(packed.halves),
     )

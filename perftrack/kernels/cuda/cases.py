@@ -31,18 +31,22 @@ def cuda_case(
     config: Config | None = None,
     workspace_bytes: int = 0,
     tolerance: float | None = None,
+    halves: bool = False,
 ) -> Case:
-    """`elements` counts what must be read or written at least once, in units of `precision`."""
+    """`elements` counts what must be read or written at least once, in units of `precision`.
+
+    With `halves`, the work is three fp16 products for each one in `flops`.
+    """
     details: dict[str, Any] = {"workspace_bytes": workspace_bytes}
     return Case(
         run,
         reference=reference,
         tolerance=tolerance or TOLERANCE[precision],
         baselines=vendor,
-        flops=flops,
+        flops=3 * flops if halves else flops,
         bytes=elements * ITEM_BYTES[precision],
         device="cuda",
-        precision=precision,
+        precision="fp16" if halves else precision,
         warmup=_WARMUP_SECONDS,
         details=details | ({"config": dict(config)} if config else {}),
     )

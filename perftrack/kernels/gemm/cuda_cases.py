@@ -35,6 +35,7 @@ def gemm_case(
         elements=shape.elements,
         precision=precision,
         config=space.choose(config),
+        halves=split,
     )
 
 
