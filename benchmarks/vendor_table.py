@@ -52,7 +52,7 @@ def shape_of(name: str) -> str:
 
     `split` is less exact on some inputs, so it does not stand in for the other algorithms.
     """
-    backend, group, precision, shape, *algorithm = name.split("/")
+    backend, group, precision, shape, *algorithm = name.removesuffix(COLD_SUFFIX).split("/")
     group = "conv" if (backend, group) == ("cpu", "winograd") else group
     return f"{group}/{precision}/{shape}" + "/split" * (algorithm == ["split"])
 
@@ -128,8 +128,7 @@ def render(run: Run, backend: str) -> str:
 
 
 def suite_results(run: Run, backend: str) -> list[Result]:
-    warm = [result for result in run.results if not result.name.endswith(COLD_SUFFIX)]
-    return [r for r in warm if r.name.startswith(f"{backend}/") and r.name.count("/") >= 3]
+    return [r for r in run.results if r.name.startswith(f"{backend}/") and r.name.count("/") >= 3]
 
 
 def replace_between_markers(page: str, backend: str, tables: str) -> str:
