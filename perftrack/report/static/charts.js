@@ -93,7 +93,9 @@ globalThis.Charts = (() => {
       return { color: c[colour], symbol };
     },
     series(index) {
-      const [color, symbol] = SERIES[index % SERIES.length];
+      // When the colours come round again, each has another symbol.
+      const [color] = SERIES[index % SERIES.length];
+      const [, symbol] = SERIES[(index + Math.floor(index / SERIES.length)) % SERIES.length];
       return { color, symbol };
     },
     // Room for all the values. A flat series must look flat, so it spans at least a share of its level.
