@@ -192,6 +192,16 @@ def test_triton(frameworks):
     assert frameworks["t/doubling"]["details"]["kernels"][0]["name"] == "twice"
 
 
+@pytest.mark.parametrize(("name", "mebibytes"), [("a/matmul", 0.5), ("t/doubling", 0)])
+def test_pytorch_and_triton_have_every_metric(frameworks, name, mebibytes):
+    if name not in frameworks:
+        pytest.skip("Triton is not installed")
+    values = {key: metric["value"] for key, metric in frameworks[name]["metrics"].items()}
+    assert values["wall_time"] > values["time"] > 0
+    assert values["memory"] == mebibytes * 2**20
+    assert values["error"] < 2e-3
+
+
 OTHER_KINDS = """
     import cupy, jax, jax.numpy as jnp
 
@@ -246,6 +256,9 @@ def test_memory_jax_other_streams_and_resets(make_repo):
         "with_reset": "cuda-graph",
     }
     assert found["a/side_stream"]["metrics"]["time"]["value"] > 1e-4
+    of_jax = found["a/jax_product"]["metrics"]
+    # No card does the product's 17 GFLOP in 10 µs, so the call was waited for.
+    assert of_jax["wall_time"]["value"] > 1e-5 and of_jax["error"]["value"] == 0
 
 
 def test_a_library_that_only_a_baseline_loads_is_recorded(repo):
