@@ -1,5 +1,6 @@
 """What all runners of Python benchmarks share: files, and a fresh worker for each round."""
 
+import os
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
@@ -9,6 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 
+from perftrack.collect.machine.disk import cache_folder
 from perftrack.collect.machine.facts import allowed_cores
 from perftrack.collect.process.session import Session
 from perftrack.collect.process.supervisor import WorkerLost
@@ -43,6 +45,7 @@ from perftrack.model import (
 
 PYTHON_BUILD = "python-build"
 
+_JAX_CACHE = "JAX_COMPILATION_CACHE_DIR"
 _MEMORY_PROCESSES, _QUICK_CALL_SECONDS = 3, 0.2  # a slower call has its memory measured once
 _USED_UP_RATIO, _USED_UP_SECONDS = 8, 1e-4
 _USED_UP = (
@@ -99,13 +102,21 @@ class WorkerRunner(Runner):
         begin = Begin(
             self.source, self.source_options(), imports, no_gpu, watch_modules=self.uses_gpu()
         )
-        return Session(self.checkout, begin, self.settings.timeout or TIMEOUT_SECONDS)
+        return self._session_for(begin)
 
     def new_session(self, tasks: Collection[str]) -> Session:
         """For a profiler: one that has loaded the tasks' files, apart from that of the rounds."""
         files = tuple(dict.fromkeys(str(self.known[task].file) for task in tasks))
         begin = replace(self.session.begin, files=files, watch_modules=False, counting_core=None)
-        return Session(self.checkout, begin, self.settings.timeout or TIMEOUT_SECONDS)
+        return self._session_for(begin)
+
+    def _session_for(self, begin: Begin) -> Session:
+        session = Session(self.checkout, begin, self.settings.timeout or TIMEOUT_SECONDS)
+        if self.uses_gpu() and _JAX_CACHE not in os.environ:
+            # XLA picks kernels by timing them, so each process that compiled could get others.
+            session.env[_JAX_CACHE] = str(cache_folder("jax"))
+            session.env["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
+        return session
 
     def prepare(self, build: Build) -> None:
         self.known: dict[str, Known] = {}

@@ -28,9 +28,11 @@ def buffers(output: Any) -> Iterator[Any]:
 
 
 def on_gpu(array: Any) -> bool:
-    return is_cupy_or_torch_on_gpu(array) or (
-        is_jax(array) and any(d.platform == "gpu" for d in array.devices())
-    )
+    return is_cupy_or_torch_on_gpu(array) or is_jax_on_gpu(array)
+
+
+def is_jax_on_gpu(value: Any) -> bool:
+    return is_jax(value) and any(device.platform == "gpu" for device in value.devices())
 
 
 def is_jax(value: Any) -> bool:

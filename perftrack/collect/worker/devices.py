@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -31,11 +32,14 @@ class Devices:
         return self._session
 
     def watch(self) -> None:
-        """Note the GPU code that is loaded from now on, so that launches can be described."""
+        """Note the GPU code that is loaded from now on. The process must then time nothing."""
         if not self._no_gpu:
             from perftrack.collect.worker.cuda.modules import watch_modules
 
             watch_modules()
+            # JAX's own pool hands out up to twice what is asked, as its free blocks happen to lie.
+            # With the driver's, a trace shows each request.
+            os.environ["XLA_PYTHON_CLIENT_ALLOCATOR"] = "cuda_async"
 
     def synchronize(self) -> None:
         if self._session:

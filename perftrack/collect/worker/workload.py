@@ -16,6 +16,7 @@ from perftrack.collect.worker.timing import CpuTimer, Timer
 from perftrack.profiles import Profile
 
 if TYPE_CHECKING:
+    from perftrack.collect.worker.cuda.timer import DeviceTimer
     from perftrack.collect.worker.verify import Verifier
 
 
@@ -37,7 +38,7 @@ class Workload:
         self.last_call_seconds = 0.0
         self.first_call: Call = self.run
         """A way to watch the first call, which differs from `run` in nothing else."""
-        self._lazy = False
+        self._lazy = self.jax_on_gpu = False
 
     def start(self, check: bool) -> None:
         """Make the first call, and check it if there is a reference. This finds the device."""
@@ -65,6 +66,7 @@ class Workload:
         output = self.finish(self.first_call)
         self.first_call_seconds = self.last_call_seconds
         self._lazy = any(map(arrays.is_jax, arrays.leaves(output)))
+        self.jax_on_gpu = any(map(arrays.is_jax_on_gpu, arrays.leaves(output)))
         # A clock on the host would time only the launch.
         if not self.on_gpu and any(map(arrays.on_gpu, arrays.leaves(output))):
             self._use_gpu()
@@ -104,9 +106,11 @@ class Workload:
         calls = Calls(baseline, self.case.reset) if baseline else self.calls
         if not self.on_gpu:
             return CpuTimer(calls)
+        return self.device_timer(calls, effort.cold, effort.events_only and not baseline)
+
+    def device_timer(self, calls: Calls, cold: bool, events_only: bool) -> DeviceTimer:
         reset = calls.reset if calls.has_reset else None
-        events_only = effort.events_only and not baseline
-        return self.devices.cuda.timer(baseline or self.run, reset, effort.cold, events_only)
+        return self.devices.cuda.timer(calls.run, reset, cold, events_only, self.jax_on_gpu)
 
     def _reference(self) -> Any:
         assert self.case.reference

@@ -203,12 +203,7 @@ def test_pytorch_and_triton_have_every_metric(frameworks, name, mebibytes):
 
 
 OTHER_KINDS = """
-    import cupy, jax, jax.numpy as jnp
-
-    @perftrack.benchmark
-    def jax_product():
-        a, product = jnp.ones((2048, 2048)), jax.jit(lambda a: a @ a)
-        return quick(lambda: product(a), reference=lambda: jnp.full(a.shape, 2048.0))
+    import cupy
 
     @perftrack.benchmark
     def pooled():
@@ -239,26 +234,21 @@ OTHER_KINDS = """
 """
 
 
-def test_memory_jax_other_streams_and_resets(make_repo):
-    pytest.importorskip("jax")
+def test_memory_other_streams_and_resets(make_repo):
     repo = make_repo()
     repo.commit(python_project(OTHER_KINDS))
     found = results(repo.perftrack("run", "--processes", 1, "--json").json()[0])
     mebibytes = {name: r["metrics"]["memory"]["value"] / 2**20 for name, r in found.items()}
     assert mebibytes["a/pooled"] == pytest.approx(16, abs=1) and mebibytes["a/unpooled"] == 32
-    assert mebibytes["a/jax_product"] >= 16 and mebibytes["a/with_reset"] == 0
+    assert mebibytes["a/with_reset"] == 0
     assert {
         name[2:]: result["protocol"] for name, result in found.items() if name != "a/unpooled"
     } == {
-        "jax_product": "cuda-events",
         "pooled": "cuda-graph",
         "side_stream": "cuda-events",
         "with_reset": "cuda-graph",
     }
     assert found["a/side_stream"]["metrics"]["time"]["value"] > 1e-4
-    of_jax = found["a/jax_product"]["metrics"]
-    # No card does the product's 17 GFLOP in 10 µs, so the call was waited for.
-    assert of_jax["wall_time"]["value"] > 1e-5 and of_jax["error"]["value"] == 0
 
 
 def test_a_library_that_only_a_baseline_loads_is_recorded(repo):

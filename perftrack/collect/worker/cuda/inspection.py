@@ -8,8 +8,10 @@ from itertools import accumulate
 from statistics import median
 from typing import Any
 
+from perftrack.collect.worker.cuda.stream import GATE_KERNEL
+from perftrack.collect.worker.cuda.timer import DeviceTimer
 from perftrack.collect.worker.cuda.trace import Operation, Trace, Tracer, tracer
-from perftrack.collect.worker.messages import Effort
+from perftrack.collect.worker.messages import MARKER_KERNEL, Effort
 from perftrack.collect.worker.workload import Workload
 from perftrack.profiles import GpuWork, Profile
 
@@ -46,11 +48,13 @@ def inspect(workload: Workload, effort: Effort, first_call: list[Operation]) -> 
     with tracing.tracing() as call:
         workload.run()
     later = _kernels(call.operations)
-    workload.details["host_waits"] = len(call.waits)
     if once := [name for name in _kernels(first_call) if name not in later]:
         workload.details["first_call_only"] = once
     workload.trace = _time_each(workload, tracing)
-    covered = _is_covered(workload, effort, tracing)
+    timer = workload.device_timer(workload.calls, effort.cold, events_only=False)
+    # JAX waits on a thread of its own, which a trace does not show.
+    workload.details["host_waits"] = len(call.waits) or int(timer.waits)
+    covered = _is_covered(workload, timer, tracing)
     workload.traits = replace(workload.traits, events_only=not covered)
     if not covered:
         workload.details["other_streams"] = True
@@ -85,11 +89,8 @@ def _idle_nanoseconds(operations: list[Operation]) -> int:
     )
 
 
-def _is_covered(workload: Workload, effort: Effort, tracing: Tracer) -> bool:
+def _is_covered(workload: Workload, timer: DeviceTimer, tracing: Tracer) -> bool:
     session = workload.devices.cuda
-    timer = session.timer(
-        workload.run, workload.case.reset and workload.calls.reset, effort.cold, events_only=False
-    )
     if timer.way == "events":
         return True
     if timer.way == "graph":
@@ -98,6 +99,11 @@ def _is_covered(workload: Workload, effort: Effort, tracing: Tracer) -> bool:
         with tracing.tracing() as escaped:
             timer.capture_again()
         return not escaped.operations
+    if workload.jax_on_gpu:
+        workload.calls.reset()
+        with tracing.tracing() as timed:
+            timer.queue_one_call()
+        return _is_between_gate_and_marker(timed.operations)
     with tracing.tracing() as marks:
         session.stream.drain_launches()
     workload.calls.reset()
@@ -105,6 +111,13 @@ def _is_covered(workload: Workload, effort: Effort, tracing: Tracer) -> bool:
         workload.run()
     # Events on our stream wait for that stream and for the default one.
     return {each.stream for each in queued.operations} <= {each.stream for each in marks.operations}
+
+
+def _is_between_gate_and_marker(operations: list[Operation]) -> bool:
+    """JAX has many streams, so only the times show which work the timing stream waited for."""
+    gate, *others = operations
+    last = max(others, key=lambda each: each.end)
+    return (gate.name, last.name) == (GATE_KERNEL, MARKER_KERNEL) and gate.end <= others[0].start
 
 
 def _kernels(operations: Iterable[Operation]) -> Counter[str]:

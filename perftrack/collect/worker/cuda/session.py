@@ -1,8 +1,10 @@
 """Everything that a worker process asks of the GPU."""
 
+from __future__ import annotations
+
 import sys
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import cupy
 from cuda.bindings import driver
@@ -16,6 +18,9 @@ from perftrack.collect.worker.cuda.timer import DeviceTimer
 from perftrack.kernels.cuda.compiler import nvrtc_version
 from perftrack.kernels.cuda.driver import checked
 from perftrack.model import Details, Roofline
+
+if TYPE_CHECKING:
+    from perftrack.collect.worker.cuda.jax_stream import JaxStream
 
 
 class CudaSession:
@@ -43,9 +48,12 @@ class CudaSession:
         """A fault kills the context for good; only a new process can go on."""
         return bool(driver.cuCtxSynchronize()[0] == driver.CUresult.CUDA_SUCCESS)
 
-    def timer(self, run: Call, reset: Call | None, cold: bool, events_only: bool) -> DeviceTimer:
+    def timer(
+        self, run: Call, reset: Call | None, cold: bool, events_only: bool, jax: bool
+    ) -> DeviceTimer:
         """Valid until `release`."""
-        timer = DeviceTimer(self.stream, run, reset, self._flush_l2 if cold else None, events_only)
+        flush = self._flush_l2 if cold else None
+        timer = DeviceTimer(self.stream, run, reset, flush, events_only, self._jax if jax else None)
         self._timers.append(timer)
         return timer
 
@@ -104,6 +112,12 @@ class CudaSession:
             "L2CacheSize": kinds.CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE,
         }
         return {k: checked(driver.cuDeviceGetAttribute(v, device)) for k, v in wanted.items()}
+
+    @cached_property
+    def _jax(self) -> JaxStream:
+        from perftrack.collect.worker.cuda.jax_stream import JaxStream
+
+        return JaxStream(self.stream)
 
     @cached_property
     def _l2_filler(self) -> Any:

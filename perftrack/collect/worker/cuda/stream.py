@@ -15,6 +15,7 @@ from perftrack.collect.worker.messages import MARKER_KERNEL
 from perftrack.kernels.cuda.compiler import compile_cubin
 from perftrack.kernels.cuda.driver import CudaError, checked
 
+GATE_KERNEL = "gate"
 _GATE_PATIENCE_MS = 100
 _DRAINING_LAUNCHES = 16
 
@@ -29,7 +30,7 @@ class TimingStream:
         source = Path(__file__).with_name("gate.cu")
         cubin = compile_cubin(source, f"sm_{cupy.cuda.Device().compute_capability}", ())
         module = cupy.RawModule(path=str(cubin))
-        self._gate, self.marker = map(module.get_function, ("gate", MARKER_KERNEL))
+        self._gate, self.marker = map(module.get_function, (GATE_KERNEL, MARKER_KERNEL))
         self._gate_memory = cupy.cuda.alloc_pinned_memory(8)
         self._gate_state = (ctypes.c_int * 2).from_address(self._gate_memory.ptr)
         # A graph replays into the memory that its capture allocated, so that memory must never be
@@ -59,15 +60,14 @@ class TimingStream:
                     self.marker((1,), (1,), ())
         cupy.cuda.runtime.deviceSynchronize()
 
-    def elapsed(self, work: Call, *, before: Call | None = None, gated: bool) -> float | None:
+    def elapsed(self, work: Call, *, before: Call, gated: bool) -> float | None:
         """Device seconds that `work` takes; None if it waited for the GPU behind the gate."""
         with self.current():
             self._gate_state[:] = [0, 0]
             if gated:
                 self._gate((1,), (1,), (self._gate_memory.ptr, cupy.int32(_GATE_PATIENCE_MS)))
             try:
-                if before:
-                    before()
+                before()
                 self._start.record()
                 work()
                 if not gated:

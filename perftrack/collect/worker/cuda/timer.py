@@ -3,23 +3,29 @@
 The protocol is the first of these that the code allows:
 
 - `cuda-graph`: many calls captured in a CUDA graph and replayed;
-- `cuda-queued`: calls queued behind a gate kernel, for code on the default stream or code that a
-  framework refuses to capture;
+- `cuda-queued`: calls queued behind a gate kernel, for JAX, code on the default stream, or code
+  that a framework refuses to capture;
 - `cuda-events`: plain events, for code that waits for the GPU or has streams of its own. Launch
   latency is then part of the time.
 
 A cold timer flushes the L2 and times single calls; its protocol ends in `-cold`.
 """
 
+from __future__ import annotations
+
 import time
 from statistics import median
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cuda.bindings import driver
 
 from perftrack.benchmark import Call
+from perftrack.collect.worker.arrays import wait_for_jax
 from perftrack.collect.worker.cuda.stream import TimingStream
 from perftrack.kernels.cuda.driver import checked
+
+if TYPE_CHECKING:
+    from perftrack.collect.worker.cuda.jax_stream import JaxStream
 
 _BATCH_SECONDS = 1e-3  # the few microseconds that events cost stay under 0.5% of this
 _MOST_CALLS = {"graph": 256, "queued": 16, "events": 256}  # a full launch queue blocks the host
@@ -35,15 +41,20 @@ class DeviceTimer:
         reset: Call | None,
         flush: Call | None,
         events_only: bool,
+        jax: JaxStream | None,
     ) -> None:
         self._stream, self._run, self._reset, self._flush = stream, run, reset, flush
+        self._jax = jax
         self._graphs: dict[int, Any] = {}  # by their number of calls
         self._calls = 1
         self.way = "events"
+        self.waits = False
+        """Whether a call was seen to wait for the GPU."""
         self._time()  # frameworks allocate a workspace for each new stream, which a capture cannot
         if not events_only:
             self._choose_way()
         self.protocol = f"cuda-{self.way}{'-cold' if flush else ''}"
+        self._most_calls = _MOST_CALLS[self.way]
         if self.way == "graph":
             stream.drain_launches()
         if not (flush or reset):
@@ -65,6 +76,15 @@ class DeviceTimer:
         self._calls = 1
         self._capture(1)
 
+    def queue_one_call(self) -> None:
+        """As for a sample, with the marker kernel where the clock would stop."""
+
+        def call_and_mark() -> None:
+            self._launch(1)
+            self._stream.marker((1,), (1,), ())
+
+        self._stream.elapsed(call_and_mark, before=self._prepare, gated=True)
+
     def close(self) -> None:
         while self._graphs:
             driver.cuGraphExecDestroy(self._graphs.popitem()[1])
@@ -79,11 +99,15 @@ class DeviceTimer:
         if self._reset:
             self._reset()
         try:
-            self.way = "graph" if self._capture(1) else "queued"
+            self.way = "graph" if not self._jax and self._capture(1) else "queued"
         except LookupError:
             return
-        if self.way == "queued" and self._time() is None:
-            self.way = "events"
+        if self._holds_the_host():
+            self.way, self.waits = "events", True
+
+    def _holds_the_host(self) -> bool:
+        """Once may be a stall, or a pool that grew."""
+        return self.way == "queued" and self._time() is None and self._time() is None
 
     def _capture(self, calls: int) -> bool:
         if (
@@ -95,11 +119,14 @@ class DeviceTimer:
 
     def _fitting_calls(self) -> int:
         fitting = round(_BATCH_SECONDS / max(self._sample(), 1e-7))
-        return max(1, min(fitting, _MOST_CALLS[self.way]))
+        return max(1, min(fitting, self._most_calls))
 
     def _resize(self, calls: int) -> None:
         if self.way != "graph" or self._capture(calls):
             self._calls = calls
+        # The driver and JAX each let the host get only so far ahead.
+        while self._calls > 1 and self._holds_the_host():
+            self._calls = self._most_calls = self._calls // 2
 
     def _retake(self) -> float:
         for _ in range(10):
@@ -111,14 +138,27 @@ class DeviceTimer:
         if self._reset:
             self._reset()
             checked(driver.cuCtxSynchronize())
-        # An untimed call first gives the cache back to this benchmark when two take turns.
-        before = self._flush or ((lambda: self._launch(1)) if self._calls > 1 else None)
-        gated = self.way != "events"
-        return self._stream.elapsed(lambda: self._launch(self._calls), before=before, gated=gated)
+        return self._stream.elapsed(
+            lambda: self._launch(self._calls), before=self._prepare, gated=self.way != "events"
+        )
+
+    def _prepare(self) -> None:
+        if self._flush:
+            self._flush()
+        if self._jax and self.way == "queued":
+            self._jax.follow()
+        # An untimed call gives the cache back to this benchmark when two take turns.
+        if self._calls > 1:
+            self._launch(1)
 
     def _launch(self, calls: int) -> None:
         if self.way == "graph":
             checked(driver.cuGraphLaunch(self._graphs[calls], self._stream.handle))
-        else:
-            for _ in range(calls):
-                self._run()
+            return
+        for _ in range(calls - 1):
+            self._run()
+        output = self._run()
+        if self._jax and self.way == "queued":
+            self._jax.join()
+        elif self._jax:
+            wait_for_jax(output)

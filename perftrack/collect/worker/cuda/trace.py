@@ -43,8 +43,17 @@ class Trace:
     operations: list[Operation] = field(default_factory=list)
     waits: list[tuple[int, int]] = field(default_factory=list)
     """When the host waited for the GPU, from start to end."""
-    allocations: list[tuple[int, int]] = field(default_factory=list)
-    """The time and size of what the driver allocated; of what it freed, the size is negative."""
+    allocations: list[tuple[int, int, int]] = field(default_factory=list)
+    """The time, address and size of what the driver allocated. What it freed has the size 0."""
+
+    def peak_bytes(self) -> int:
+        """Of what was allocated in the trace. JAX may free an earlier call's memory this late."""
+        held: dict[int, int] = {}
+        total = peak = 0
+        for _, address, size in sorted(self.allocations):
+            total += size - held.get(address, 0)
+            held[address], peak = size, max(peak, total)
+        return peak
 
 
 class Tracer:
@@ -109,9 +118,9 @@ class Tracer:
             way, start, end = fields("<4xIQQ")
             trace.waits += [(start, end)] * (way != _STREAM_WAITS_FOR_EVENT)
         elif kind == _MEMORY:
-            way, place, size, when = fields("<4xII12xQQ")
+            way, place, start, size, when = fields("<4xII4xQQQ")
             if place in _DEVICE_MEMORY:
-                trace.allocations.append((when, size if way == _ALLOCATION else -size))
+                trace.allocations.append((when, start, size if way == _ALLOCATION else 0))
 
 
 @cache
