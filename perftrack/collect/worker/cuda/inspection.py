@@ -16,6 +16,7 @@ from perftrack.collect.worker.workload import Workload
 from perftrack.profiles import GpuWork, Profile
 
 _WARMUP_SECONDS, _TRACING_SECONDS, _TRACED_CALLS = 0.003, 0.03, 5
+_SCALAR_BYTES = 16
 
 
 def watch_first_call(workload: Workload) -> list[Operation]:
@@ -103,7 +104,8 @@ def _is_covered(workload: Workload, timer: DeviceTimer, tracing: Tracer) -> bool
         workload.calls.reset()
         with tracing.tracing() as timed:
             timer.queue_one_call()
-        return _is_between_gate_and_marker(timed.operations)
+        operations = timed.operations
+        return _is_between_gate_and_marker(operations) and not any(map(_is_transfer, operations))
     with tracing.tracing() as marks:
         session.stream.drain_launches()
     workload.calls.reset()
@@ -118,6 +120,11 @@ def _is_between_gate_and_marker(operations: list[Operation]) -> bool:
     gate, *others = operations
     last = max(others, key=lambda each: each.end)
     return (gate.name, last.name) == (GATE_KERNEL, MARKER_KERNEL) and gate.end <= others[0].start
+
+
+def _is_transfer(operation: Operation) -> bool:
+    """JAX makes these from another thread, so one may fall inside the timing by chance."""
+    return operation.kind == "copy" and "host" in operation.name and operation.size > _SCALAR_BYTES
 
 
 def _kernels(operations: Iterable[Operation]) -> Counter[str]:

@@ -77,13 +77,15 @@ class DeviceTimer:
         self._capture(1)
 
     def queue_one_call(self) -> None:
-        """As for a sample, with the marker kernel where the clock would stop."""
+        """As for a sample, with the marker kernel where the clock would stop. Then wait for it."""
+        outputs = []
 
         def call_and_mark() -> None:
-            self._launch(1)
+            outputs.append(self._launch(1))
             self._stream.marker((1,), (1,), ())
 
         self._stream.elapsed(call_and_mark, before=self._prepare, gated=True)
+        wait_for_jax(outputs)
 
     def close(self) -> None:
         while self._graphs:
@@ -151,10 +153,9 @@ class DeviceTimer:
         if self._calls > 1:
             self._launch(1)
 
-    def _launch(self, calls: int) -> None:
+    def _launch(self, calls: int) -> Any:
         if self.way == "graph":
-            checked(driver.cuGraphLaunch(self._graphs[calls], self._stream.handle))
-            return
+            return checked(driver.cuGraphLaunch(self._graphs[calls], self._stream.handle))
         for _ in range(calls - 1):
             self._run()
         output = self._run()
@@ -162,3 +163,4 @@ class DeviceTimer:
             self._jax.join()
         elif self._jax:
             wait_for_jax(output)
+        return output
