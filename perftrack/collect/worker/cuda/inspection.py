@@ -49,6 +49,9 @@ def inspect(workload: Workload, effort: Effort, first_call: list[Operation]) -> 
     with tracing.tracing() as call:
         workload.run()
     later = _kernels(call.operations)
+    if later.total() > launches.get("launches", 0):
+        # The others came from a CUDA graph, so the digest is not of all the machine code.
+        workload.details.pop("code", None)
     if once := [name for name in _kernels(first_call) if name not in later]:
         workload.details["first_call_only"] = once
     workload.trace = _time_each(workload, tracing)
