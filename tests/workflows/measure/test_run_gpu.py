@@ -251,6 +251,27 @@ def test_memory_other_streams_and_resets(make_repo):
     assert found["a/side_stream"]["metrics"]["time"]["value"] > 1e-4
 
 
+def test_a_digest_is_claimed_only_if_it_covers_every_kernel(repo, warm):
+    source = """
+        import cupy
+
+        @perftrack.benchmark
+        def with_a_graph():
+            x = cupy.ones(1024)
+            cupy.sqrt(x, out=x)
+            with cupy.cuda.Stream(non_blocking=True) as stream:
+                stream.begin_capture()
+                cupy.sqrt(x, out=x)
+                graph = stream.end_capture()
+            return quick(lambda: (graph.launch(), x + 1)[1], device="cuda")
+    """
+    repo.commit(python_project(source))
+    (result,) = repo.perftrack("run", "--processes", 1, "--json").json()[0]["results"]
+    assert result["status"] == "ok", result
+    assert result["details"]["kernels"] and "code" not in result["details"]
+    assert results(warm)["a/double"]["details"]["code"]
+
+
 def test_a_library_that_only_a_baseline_loads_is_recorded(repo):
     source = """
         import sys, types, cupy

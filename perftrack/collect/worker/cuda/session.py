@@ -71,7 +71,7 @@ class CudaSession:
     def run_for_profiler(self, run: Call) -> None:
         driver.cuProfilerStart()
         try:
-            self.stream.marker((1,), (1,), ())
+            self.stream.mark()
             self.synchronize()
             run()
             self.synchronize()

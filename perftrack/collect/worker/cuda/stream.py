@@ -30,7 +30,7 @@ class TimingStream:
         source = Path(__file__).with_name("gate.cu")
         cubin = compile_cubin(source, f"sm_{cupy.cuda.Device().compute_capability}", ())
         module = cupy.RawModule(path=str(cubin))
-        self._gate, self.marker = map(module.get_function, (GATE_KERNEL, MARKER_KERNEL))
+        self._gate, self._marker = map(module.get_function, (GATE_KERNEL, MARKER_KERNEL))
         self._gate_memory = cupy.cuda.alloc_pinned_memory(8)
         self._gate_state = (ctypes.c_int * 2).from_address(self._gate_memory.ptr)
         # A graph replays into the memory that its capture allocated, so that memory must never be
@@ -47,6 +47,10 @@ class TimingStream:
                 stack.enter_context(torch.cuda.stream(torch.cuda.ExternalStream(self._stream.ptr)))
             yield
 
+    def mark(self) -> None:
+        """Launch, on the current stream, an empty kernel that a trace can be searched for."""
+        self._marker((1,), (1,), ())
+
     def drain_launches(self) -> None:
         """Push the benchmark's direct launches out of each stream's recent history.
 
@@ -57,7 +61,7 @@ class TimingStream:
         for stream in (cupy.cuda.Stream.null, self._stream):
             with stream:
                 for _ in range(_DRAINING_LAUNCHES):
-                    self.marker((1,), (1,), ())
+                    self.mark()
         cupy.cuda.runtime.deviceSynchronize()
 
     def elapsed(self, work: Call, *, before: Call, gated: bool) -> float | None:

@@ -82,7 +82,7 @@ class DeviceTimer:
 
         def call_and_mark() -> None:
             outputs.append(self._launch(1))
-            self._stream.marker((1,), (1,), ())
+            self._stream.mark()
 
         self._stream.elapsed(call_and_mark, before=self._prepare, gated=True)
         wait_for_jax(outputs)
