@@ -1,11 +1,10 @@
 """Time `perftrack import` on a long asv history and on large logs, and take its peak memory.
 
-Usage: python benchmarks/importing.py [asv] [KIND...]
-
 The targets: 1,000 commits of 200 benchmarks in under 20 s, with nothing added the second time;
 100 MB of log in under 30 s and 300 MiB, in a time that grows linearly. Exits 1 on a miss.
 """
 
+import argparse
 import json
 import os
 import random
@@ -119,9 +118,12 @@ def stream(kind: str, folder: Path) -> bool:
     return seconds < 30 and memory < 300 and times[1] < 6 * times[0]
 
 
-def main(kinds: list[str]) -> int:
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=["asv", *LOGS])
+    only = parser.parse_args().only
     missed = []
-    for kind in kinds or ["asv", *LOGS]:
+    for kind in [only] if only else ["asv", *LOGS]:
         with tempfile.TemporaryDirectory() as folder:
             if not (history(Path(folder)) if kind == "asv" else stream(kind, Path(folder))):
                 missed.append(kind)
@@ -130,6 +132,4 @@ def main(kinds: list[str]) -> int:
 
 
 if __name__ == "__main__":
-    if unknown := set(sys.argv[1:]) - {"asv", *LOGS}:
-        sys.exit(f"unknown kind {unknown.pop()}; the kinds are asv, {', '.join(LOGS)}")
-    sys.exit(main(sys.argv[1:]))
+    sys.exit(main())
