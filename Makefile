@@ -16,7 +16,7 @@ demo: .venv/demo.stamp
 # The demo judges real timings, so it gets one of two cores, beside tests that need only the other.
 # The rest get one more process than two cores, since many wait: for a timer, a lock or a server.
 QUIET := tests/workflows/setup/test_demo.py tests/analysis tests/collect/formats
-PYTEST := PERFTRACK_REQUIRE_SERVICES=1 $(BIN)/pytest --dist loadfile --no-loadscope-reorder
+PYTEST := PERFTRACK_REQUIRE_SERVICES=1 $(BIN)/pytest --dist loadgroup --no-loadscope-reorder
 
 test: .venv/dev.stamp
 	tests/fetch_services.sh

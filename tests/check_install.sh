@@ -32,7 +32,7 @@ lowest)
     sed -i '/^    "import-linter/d; /^    "pandas-stubs/d' source/pyproject.toml
     pip install --constraint lowest.txt --editable './source[dev,postgres,cluster]'
     cd source
-    ../env/bin/pytest -q -n 2 --dist loadfile "$@"
+    ../env/bin/pytest -q -n 2 --dist loadgroup "$@"
     exit
     ;;
 *)

@@ -17,7 +17,7 @@ from hypothesis import HealthCheck, settings
 from tests.forked import Finished, Forked
 
 ROOT = Path(__file__).resolve().parent.parent
-_SLOWEST = ("test_demo.py", "faults", "report", "measure", "ci", "kernels", "workflows")
+_SLOWEST = ("test_demo.py", "report", "faults", "measure", "ci", "kernels", "workflows")
 _FIRST_ENV = dict(os.environ)
 
 settings.register_profile(
@@ -44,7 +44,7 @@ def pytest_configure():
         ) or name.startswith(("CI_", "GITHUB_", "GITLAB_", "GIT_")):
             del os.environ[name]
     os.environ.update(
-        GIT_CONFIG_GLOBAL=os.devnull,
+        GIT_CONFIG_GLOBAL=str(ROOT / "tests/gitconfig"),
         GIT_CONFIG_NOSYSTEM="1",
         GIT_AUTHOR_NAME="Test",
         GIT_AUTHOR_EMAIL="test@example.invalid",
@@ -55,8 +55,16 @@ def pytest_configure():
     )
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Slow files go first, so that none is left to end alone."""
+    """Slow files go first, so that none is left to end alone.
+
+    A file's tests stay in one process, and so do all those of the reports, which share a browser
+    and a dashboard.
+    """
+    for item in items:
+        file = item.nodeid.partition("::")[0]
+        item.add_marker(pytest.mark.xdist_group("report" if "/report/" in file else file))
 
     def rank(item):
         return next(
@@ -96,7 +104,7 @@ def _fork_server():
 
 
 def _for_python(env):
-    return {name: value for name, value in env.items() if name.startswith("PYTHON")}
+    return {k: v for k, v in env.items() if k.startswith("PYTHON") and k != "PYTHONPATH"}
 
 
 class Folder:
@@ -130,14 +138,14 @@ class Folder:
         """The same without the cost of starting Python."""
         return Forked(cwd or self.path, *args, env=os.environ | (env or {}), **settings)
 
-    def perftrack(self, *args, status=0, input=None, env=None, **settings):
+    def perftrack(self, *args, status=0, env=None, **settings):
         """Run perftrack. It must exit with `status` (None takes any) and print no traceback."""
         # Python reads its own variables only when it starts.
-        if input is None and _for_python(os.environ | (env or {})) == _for_python(_FIRST_ENV):
+        if _for_python(os.environ | (env or {})) == _for_python(_FIRST_ENV):
             return self.fork(*args, env=env, **settings).finish(status)
-        with self.start(*args, env=env, stdin=subprocess.PIPE, **settings) as process:
+        with self.start(*args, env=env, stdin=subprocess.DEVNULL, **settings) as process:
             try:
-                printed = process.communicate(input)
+                printed = process.communicate()
             finally:
                 process.kill()
         return Finished(process.returncode, *printed).checked(status)

@@ -44,8 +44,9 @@ class Finished:
 class Forked:
     """`constants` gives new values to some of the program's, by their full names."""
 
-    def __init__(self, cwd, *args, env, constants=None):
+    def __init__(self, cwd, *args, env, input="", constants=None):
         self._logs = tempfile.TemporaryDirectory()
+        Path(self._logs.name, "0").write_text(input, "utf-8")
         arguments = list(map(str, args))
         settings = (cwd, arguments, env, constants or {}, self._logs.name)
         self.process = _CONTEXT.Process(target=_main, args=settings)
@@ -71,10 +72,12 @@ def _main(cwd, args, env, constants, logs):
     os.setsid()
     for descriptor in (1, 2):
         os.dup2(os.open(f"{logs}/{descriptor}", os.O_WRONLY | os.O_CREAT), descriptor)
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    sys.stdin = Path(logs, "0").open(encoding="utf-8")  # noqa: SIM115
+    os.dup2(sys.stdin.fileno(), 0)
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(env)
+    sys.path[:0] = filter(None, env.get("PYTHONPATH", "").split(os.pathsep))
     tempfile.tempdir = None
     for name, value in constants.items():
         module, _, constant = name.rpartition(".")

@@ -125,8 +125,9 @@ def test_under_address_and_undefined_behaviour_sanitizers():
     runtime = subprocess.check_output(ask, text=True).strip() if shutil.which("gcc") else ""
     if not Path(runtime).is_absolute():
         pytest.skip("needs gcc with libasan")
+    checks_by_calls = "--param=asan-instrumentation-with-call-threshold=0"  # quicker to compile
     exercise(
-        CC="gcc -fsanitize=address,undefined -fno-sanitize-recover=all",
+        CC=f"gcc -fsanitize=address,undefined -fno-sanitize-recover=all {checks_by_calls}",
         LD_PRELOAD=runtime,
         ASAN_OPTIONS="detect_leaks=0",
     )

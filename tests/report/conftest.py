@@ -19,7 +19,7 @@ _BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-
 _FLAGS = ("--disable-gpu", "--js-flags=--no-opt --no-maglev")
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def browser():
     programs = map(shutil.which, _BROWSERS)
     if not (program := next(filter(None, programs), None)):
@@ -33,7 +33,7 @@ def browser():
         yield playwright.chromium.launch(executable_path=program, args=[offline, *_FLAGS])
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def tab_for(browser):
     """Tests share a tab, since a new one takes most of a test's time to compile Plotly."""
     return cache(lambda _scheme, options: Tab(browser, **json.loads(options)))
@@ -75,7 +75,7 @@ def site(planted, tmp_path_factory):
     return folder
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def sub_path(site):
     class Quiet(SimpleHTTPRequestHandler):
         def log_message(self, *_):
