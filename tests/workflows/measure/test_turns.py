@@ -18,9 +18,10 @@ SOURCE = """
         return frame is None
 
     def noisy(steps):
-        with open(f"{os.environ['MARKS']}-{steps}-{os.path.basename(os.getcwd())}", "a") as marks:
-            marks.write("x")
-            luck, factor = 1 + 3 * ((marks.tell() + ("worktree" in os.getcwd())) % 2), []
+        marks = pathlib.Path(f"{os.environ['MARKS']}-{steps}-{os.path.basename(os.getcwd())}")
+        marks.mkdir(exist_ok=True)
+        (marks / str(os.getpid())).touch()
+        luck, factor = 1 + 3 * ((len(os.listdir(marks)) + ("worktree" in os.getcwd())) % 2), []
 
         def run():
             factor[:] = factor or [luck if alone() else FACTOR]
