@@ -120,14 +120,15 @@ def exercise(**env):
     assert (done.returncode, done.stdout) == (0, "all correct\n"), done.stderr[-4000:]
 
 
-def test_under_address_and_undefined_behaviour_sanitizers():
+def test_under_address_and_undefined_behaviour_sanitizers(tmp_path):
     ask = ["gcc", "-print-file-name=libasan.so"]
     runtime = subprocess.check_output(ask, text=True).strip() if shutil.which("gcc") else ""
     if not Path(runtime).is_absolute():
         pytest.skip("needs gcc with libasan")
-    checks_by_calls = "--param=asan-instrumentation-with-call-threshold=0"  # quicker to compile
+    # -O0 keeps every access of the source, and compiles three times as quickly.
+    unoptimised = wrapped_compiler(tmp_path / "cc", 'unset LD_PRELOAD; exec gcc "$@" -O0')
     exercise(
-        CC=f"gcc -fsanitize=address,undefined -fno-sanitize-recover=all {checks_by_calls}",
+        CC=f"{unoptimised} -fsanitize=address,undefined -fno-sanitize-recover=all",
         LD_PRELOAD=runtime,
         ASAN_OPTIONS="detect_leaks=0",
     )
